@@ -1,0 +1,34 @@
+_base_ = ["sots_outdoor.py"]
+
+where = "docs/models.md lists the photographs and their terms."
+
+train_dataset = dict(
+    type="Mixture",
+    datasets=dict(
+        rooms=dict(
+            type="Photographs",
+            folder="NYU/images",
+            depth_folder="NYU/depth",
+            border=10,
+            only="0-1389",
+            scene_size=10,
+            degradation=dict(type="VariedHaze", even=0.55, fog=0.1, smoke=0.23, beta=(0.5, 1.8)),
+            source=where,
+        ),
+        outdoor=dict(
+            type="Photographs",
+            folder="photos/outdoor",
+            degradation=dict(type="VariedHaze", beta=(0.2, 1.6)),
+            source=where,
+        ),
+        other=dict(
+            type="Photographs",
+            folder="photos/other",
+            degradation=dict(type="VariedHaze", beta=(0.2, 1.6)),
+            source=where,
+        ),
+        # Dense-Haze's training scenes 1, 13, 18, 39, 42 and 44, reduced to 320 pixels.
+        real=dict(type="FolderPairs", folder="Dense-Haze-320px", exclude="51-55", source=where),
+    ),
+    repeats=dict(outdoor=16, other=4, real=8),
+)

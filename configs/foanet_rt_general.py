@@ -1,0 +1,10 @@
+# The shipped "general" weights: varied haze on indoor and outdoor photographs.
+_base_ = [
+    "_base_/models/foanet_rt.py",
+    "_base_/datasets/varied_haze.py",
+    "_base_/schedules/realtime.py",
+    "_base_/runtime.py",
+]
+
+train_cfg = dict(max_iters=11_000)
+train_dataloader = dict(transforms=dict(view=dict(scale=(0.6, 1.0)), tone=dict(type="RandomTone")))

@@ -1,0 +1,95 @@
+"""Arguments that several commands share, and the settings that they stand for."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from foanet_plugin.errors import ConfigError
+
+WEIGHTS_HELP = "a shipped name (see 'foanet models'), a weight file or a checkpoint"
+_PROTOCOL = ("ssim", "channels", "ciede2000")
+
+
+def add_command(
+    commands: Any, name: str, run: Callable[[argparse.Namespace], None]
+) -> argparse.ArgumentParser:
+    """Add a command, described by its function's docstring."""
+    parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_config(parser: argparse.ArgumentParser, optional: bool = True) -> None:
+    """A config, and the ways to change it."""
+    parser.add_argument(
+        "config", nargs="?" if optional else None, help="a file, or a shipped name like foanet_its"
+    )
+    parser.add_argument("--data-root", metavar="D", help="the folder of data sets (default: data)")
+    parser.add_argument("--degraded", metavar="D", help="your degraded images: a folder or LMDB")
+    parser.add_argument("--clean", metavar="D", help="your clean images: a folder or LMDB")
+    parser.add_argument(
+        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE",
+        help="change settings, as in train_cfg.max_iters=1000",
+    )  # fmt: skip
+
+
+def add_imports(parser: argparse.ArgumentParser) -> None:
+    """For weights whose network has components of the user's own."""
+    parser.add_argument(
+        "--import", dest="imports", action="append", default=[], metavar="MODULE",
+        help="import a module that registers your own components",
+    )  # fmt: skip
+
+
+def add_scoring(parser: argparse.ArgumentParser) -> None:
+    """How to score, and where the scores go."""
+    parser.add_argument("--out", type=Path, metavar="JSON", help="scores; a CSV goes beside it")
+    parser.add_argument("--report", type=Path, metavar="HTML", help="a page of the worst images")
+    parser.add_argument("--ssim", choices=["gaussian", "uniform", "padded", "downsampled"])
+    parser.add_argument("--channels", choices=["rgb", "y"], help="for PSNR and SSIM")
+    parser.add_argument("--ciede2000", action="store_true", help="add the colour difference")
+
+
+def protocol_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The scoring settings that were given."""
+    return {name: value for name in _PROTOCOL if (value := getattr(arguments, name))}
+
+
+def import_components(arguments: argparse.Namespace) -> None:
+    """Act on ``--import``."""
+    if arguments.imports:
+        from foanet_plugin.config.loading import import_modules
+
+        import_modules(arguments.imports)
+
+
+def two_folders(degraded: str | Path, clean: str | Path) -> dict[str, str]:
+    """The config of a data set given as two paths."""
+    kind = "LmdbPairs" if (Path(degraded) / "data.mdb").exists() else "TwoFolders"
+    return dict(type=kind, degraded=str(Path(degraded).absolute()), clean=str(Path(clean).absolute()))
+
+
+def settings_of(
+    arguments: argparse.Namespace, dataset: str, network: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """The config with the command line's changes.
+
+    Two folders replace the setting ``dataset``. With no config they get a general recipe,
+    for ``network`` if one is given.
+    """
+    from foanet_plugin.config import apply_options, load_config
+
+    if bool(arguments.degraded) != bool(arguments.clean):
+        raise ConfigError("--degraded and --clean go together. Give both folders.")
+    if not arguments.config and not arguments.degraded:
+        raise ConfigError("Give a config, such as foanet_its, or --degraded and --clean folders.")
+    realtime = network is not None and network["type"] == "RealTimeFOANet"
+    settings = load_config(arguments.config or ("foanet_rt_custom" if realtime else "foanet_custom"))
+    if network and not arguments.config:
+        settings["model"]["network"] = network
+    if arguments.degraded:
+        settings[dataset] = two_folders(arguments.degraded, arguments.clean)
+    apply_options(settings, arguments.cfg_options)
+    settings["data_root"] = arguments.data_root or settings["data_root"]
+    return settings

@@ -1,0 +1,67 @@
+"""Finds and reads a config."""
+
+import copy
+import os
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from foanet_plugin.config.keys import DEFAULTS, check_keys
+from foanet_plugin.errors import ConfigError, suggestion
+
+_PACKAGE = Path(__file__).parents[1]
+#: Inside the package when installed from a wheel, and beside it in a checkout.
+CONFIG_DIR = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The shipped recipes, by name."""
+    paths = sorted(CONFIG_DIR.rglob("*.py"))
+    return {path.stem: path for path in paths if "_base_" not in path.relative_to(CONFIG_DIR).parts}
+
+
+def load_config(name: str | os.PathLike[str]) -> dict[str, Any]:
+    """Every top-level setting of a config file or shipped recipe, as plain data."""
+    path = Path(name)
+    if not path.is_file():
+        recipes = shipped_configs()
+        if str(name) not in recipes:
+            raise ConfigError(
+                f"There is no config {name}. Give a file or a shipped name. "
+                + suggestion(path.stem, recipes)
+            )
+        path = recipes[str(name)]
+    os.environ["FOANET_CONFIGS"] = CONFIG_DIR.as_posix()
+    try:
+        config = Config.fromfile(path, import_custom_modules=False, lazy_import=False)
+    except Exception as error:  # A config is a program, and can fail in any way.
+        raise ConfigError(f"Cannot read {path}: {type(error).__name__}: {error}") from error
+    given = config.to_dict()
+    check_keys(given, config.text, str(path))
+    settings = {key: given.get(key, copy.deepcopy(value)) for key, value in DEFAULTS.items()}
+    settings["work_dir"] = settings["work_dir"] or f"work_dirs/{path.stem}"
+    import_modules(custom_imports(settings), path.parent)
+    return settings
+
+
+def custom_imports(settings: dict[str, Any]) -> list[str]:
+    """The modules that a config asks for."""
+    names = (settings["custom_imports"] or {}).get("imports", [])
+    return [names] if isinstance(names, str) else list(names)
+
+
+def import_modules(names: Iterable[str], *folders: Path) -> None:
+    """Import users' components, which may also be in these folders or the current one."""
+    for name in names:
+        places = (str(folder.absolute()) for folder in (*folders, Path()))
+        sys.path.extend(place for place in places if place not in sys.path)
+        try:
+            import_module(name)
+        except ImportError as error:
+            raise ConfigError(
+                f"Cannot import {name!r}: {error}. Put it beside the config or on PYTHONPATH."
+            ) from error

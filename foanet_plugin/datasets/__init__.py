@@ -1,0 +1,29 @@
+"""Data sets: where pairs come from, how they are packed, and how samples are drawn."""
+
+from foanet_plugin.datasets.blur import MotionBlur
+from foanet_plugin.datasets.folders import FolderPairs, TwoFolders
+from foanet_plugin.datasets.foreign import LmdbPairs
+from foanet_plugin.datasets.haze import ITSHaze, VariedHaze
+from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
+from foanet_plugin.datasets.photographs import Mixture, Photographs
+from foanet_plugin.datasets.sid import SIDArrays, SIDRaw
+from foanet_plugin.datasets.transforms import RandomFlip, RandomTone, RandomView
+
+__all__ = [
+    "FolderPairs",
+    "ITSHaze",
+    "ImageFile",
+    "LmdbPairs",
+    "Mixture",
+    "MotionBlur",
+    "Pair",
+    "PairSource",
+    "Photographs",
+    "RandomFlip",
+    "RandomTone",
+    "RandomView",
+    "SIDArrays",
+    "SIDRaw",
+    "TwoFolders",
+    "VariedHaze",
+]

@@ -1,0 +1,102 @@
+"""Synthetic haze: ``hazy = clean * t + airlight * (1 - t)``, with ``t = exp(-beta * depth)``."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from foanet_plugin.datasets.depth import guess_depth, smooth_noise
+from foanet_plugin.datasets.pairs import Sample
+from foanet_plugin.datasets.transforms import Range
+from foanet_plugin.media.pixels import Pixels, convert
+from foanet_plugin.registry import TRANSFORMS
+
+
+def add_haze(clean: Pixels, thickness: Pixels, airlight: Pixels | float) -> Pixels:
+    """The scattering model; ``thickness`` is ``beta * depth``."""
+    return (clean - airlight) * np.exp(-thickness) + airlight
+
+
+def _depth(sample: Sample, rng: np.random.Generator) -> Pixels:
+    if "depth" not in sample:
+        return guess_depth(sample["clean"], rng)
+    depth = sample["depth"][..., :1]
+    return depth / max(depth.max(), 1e-6)
+
+
+@TRANSFORMS.register_module()
+@dataclass
+class ITSHaze:
+    """RESIDE's indoor recipe: grey airlight, and depth divided by its maximum."""
+
+    beta: Range = (0.6, 1.8)
+    airlight: Range = (0.7, 1.0)
+
+    def __call__(self, sample: Sample, rng: np.random.Generator) -> Pixels:
+        thickness = rng.uniform(*self.beta) * _depth(sample, rng)
+        return add_haze(sample["clean"], thickness, rng.uniform(*self.airlight))
+
+
+@TRANSFORMS.register_module()
+@dataclass
+class VariedHaze:
+    """Haze as cameras meet it. The first four settings are the odds of each kind.
+
+    Args:
+        clear: No haze at all.
+        even: The textbook's bright, grey, even haze.
+        fog: Thicker, dimmer and tinted.
+        smoke: Uneven, from thin to almost opaque, unevenly lit, often blue, and with the
+            camera's exposure changed.
+        beta: The range of the even kind's thickness at the far distance.
+        noise: The largest standard deviation of sensor noise.
+        jpeg: The chance of JPEG compression.
+    """
+
+    clear: float = 0.12
+    even: float = 0.43
+    fog: float = 0.17
+    smoke: float = 0.28
+    beta: Range = (0.3, 1.8)
+    noise: float = 0.004
+    jpeg: float = 0.15
+
+    def __call__(self, sample: Sample, rng: np.random.Generator) -> Pixels:
+        odds = np.array([self.clear, self.even, self.fog, self.smoke])
+        kind = (None, self._even, self._fog, self._smoke)[rng.choice(4, p=odds / odds.sum())]
+        if kind is None:
+            return sample["clean"]
+        return self._camera(kind(sample["clean"], _depth(sample, rng), rng), rng)
+
+    def _even(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
+        airlight = rng.uniform(0.7 if rng.random() < 0.5 else 0.8, 1.0)
+        return add_haze(clean, rng.uniform(*self.beta) * depth, airlight)
+
+    def _fog(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
+        airlight = _tinted(rng.uniform(0.55, 0.95), rng.normal(0.01, 0.04), rng)
+        return add_haze(clean, rng.uniform(0.8, 2.8) * depth, airlight)
+
+    def _smoke(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
+        clouds = sum(smooth_noise(depth.shape, n, rng) * w for n, w in ((3, 1), (6, 0.5), (14, 0.2)))
+        patches = np.exp(np.atleast_3d(clouds) * rng.uniform(0.3, 0.8) ** 2)
+        spread = rng.uniform(0.1, 0.7)
+        thickness = rng.uniform(0.7, 1.9) ** 2 * (1 - spread + spread * depth) * patches
+        blueness = rng.uniform(0, 0.22) if rng.random() < 0.65 else rng.normal(0, 0.03)
+        airlight = _tinted(rng.uniform(0.45, 0.85), blueness, rng)
+        light = 1 + rng.uniform(0, 0.06) * smooth_noise(depth.shape, 3, rng)[..., None]
+        light += rng.uniform(0, 0.3) * (depth - depth.mean())
+        return add_haze(clean * rng.uniform(0.85, 1.2), thickness, airlight * light)
+
+    def _camera(self, image: Pixels, rng: np.random.Generator) -> Pixels:
+        if rng.random() < 0.3:
+            image += rng.uniform(0, self.noise) * rng.standard_normal(image.shape, np.float32)
+        if rng.random() < self.jpeg:
+            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(85, 100))]
+            data = cv2.imencode(".jpg", convert(image, np.uint8), quality)[1]
+            return convert(np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR)), np.float32)
+        return image.clip(0, 1)
+
+
+def _tinted(level: float, blueness: float, rng: np.random.Generator) -> Pixels:
+    tint = np.exp(blueness * np.array([-0.8, -0.1, 1.0]) + rng.normal(0, 0.01, 3))
+    return (level * tint).clip(max=1).astype(np.float32)

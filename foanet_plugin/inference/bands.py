@@ -1,0 +1,75 @@
+"""Runs the paper's FOANet on a huge image, band by band, with the whole image's result.
+
+Ordinary tiles would each get their own attention. Here every stage finishes on all bands before
+the next begins, so attention sees the true means. Only the features and the state are kept whole.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from foanet_plugin.errors import MediaError
+from foanet_plugin.inference.device import free_memory
+from foanet_plugin.networks import FOA, FOANet
+from foanet_plugin.networks.foa import spatial_mean
+
+_BAND_PIXELS = 500_000
+
+
+def needs_bands(network: FOANet, pixels: int, budget: float) -> bool:
+    """Whether the whole-image path, with its cache of every operation, is over the budget."""
+    block: Any = network.block
+    reaches = getattr(network.backbone, "reach", None), getattr(block, "reach", None)
+    if type(block).forward is not FOA.forward or None in reaches:
+        return False
+    return pixels * network.channels * 4 * (len(block.operations) + 5) > budget
+
+
+def banded_stages(network: FOANet, image: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each stage's state and attention, for one image. The state is overwritten by the next."""
+    _, _, height, width = image.shape
+    needed, free = 2 * 4 * network.channels * height * width, free_memory(image.device)
+    if needed > free:
+        raise MediaError(
+            f"A {width}x{height} image needs {needed / 1e9:.1f} GB with this network, and "
+            f"{free / 1e9:.1f} GB is free. Reduce the image, or use a real-time model."
+        )
+    features = image.new_empty(1, height, width, network.channels).permute(0, 3, 1, 2)
+    for band, wide, inner in _bands(height, width, network.backbone.reach):
+        features[:, :, band] = network.backbone(image[:, :, wide])[:, :, inner]
+    state, features_mean = features.clone(), spatial_mean(features)
+    for _ in range(network.stages):
+        attention = network.block.attend(features_mean, spatial_mean(state))
+        waiting: list[tuple[slice, Tensor]] = []
+        for band, wide, inner in _bands(height, width, network.block.reach):
+            result = network.block.step(features[:, :, wide], state[:, :, wide], attention)
+            _write(state, waiting)  # One band late, as this band has read that one's old rows.
+            waiting.append((band, result[:, :, inner]))
+        _write(state, waiting)
+        yield state, attention
+
+
+def _write(state: Tensor, waiting: list[tuple[slice, Tensor]]) -> None:
+    while waiting:
+        band, rows = waiting.pop()
+        state[:, :, band] = rows
+
+
+def _bands(height: int, width: int, reach: int) -> Iterator[tuple[slice, slice, slice]]:
+    """A band's rows, those rows with their margin, and where the first lie in the second."""
+    rows = max(_BAND_PIXELS // width, 4 * reach, 1)
+    for top in range(0, height, rows):
+        first = max(0, top - reach)
+        inner = slice(top - first, min(top + rows, height) - first)
+        yield slice(top, top + rows), slice(first, top + rows + reach), inner
+
+
+def restore_in_bands(network: FOANet, batch: Tensor) -> Tensor:
+    """What ``network(batch)`` gives."""
+    results = []
+    for image in batch.split(1):
+        *_, (state, _) = banded_stages(network, image)
+        results.append(network.render(image, state))
+    return torch.cat(results)

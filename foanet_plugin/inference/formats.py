@@ -1,0 +1,95 @@
+"""Takes callers' arrays, PIL images and tensors apart, and gives results back in the same form."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import ExifTags, Image
+from torch import Tensor
+
+from foanet_plugin.errors import MediaError
+from foanet_plugin.media.pixels import MAX_PIXELS, Pixels, from_rgb, to_rgb
+
+#: RGB ``H x W x 3`` arrays of uint8, uint16 or float32, and how to put such arrays back together.
+Unpacked = tuple[list[Pixels], Callable[[list[Pixels]], Any]]
+
+_SLACK = 0.25  # Resampling overshoots [0, 1] a little; more than this is another scale.
+
+
+def unpack(image: Any) -> Unpacked:
+    """Take an image or a batch apart."""
+    if isinstance(image, np.ndarray):
+        return _from_array(image)
+    if isinstance(image, Tensor):
+        return _from_tensor(image)
+    if isinstance(image, Image.Image):
+        return _from_pil(image)
+    raise MediaError(f"Cannot restore a {type(image).__name__}. Pass an array, PIL image or tensor.")
+
+
+def _from_array(array: Pixels) -> Unpacked:
+    pixels = array[..., None] if array.ndim == 2 else array
+    if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.size:
+        raise MediaError(f"The image is {array.shape}. Pass H x W, or H x W x C with C up to 4.")
+    if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
+        raise MediaError(f"The image is above {MAX_PIXELS // 10**6} megapixels. Reduce it.")
+    if pixels.dtype.kind == "f":
+        low, high = pixels.min(), pixels.max()
+        if not (low >= -_SLACK and high <= 1 + _SLACK):
+            raise MediaError(f"The float image runs from {low} to {high}. Scale it to [0, 1].")
+    elif pixels.dtype.name not in ("uint8", "uint16"):
+        raise MediaError(f"The image is {pixels.dtype}. Pass uint8, uint16 or floats in [0, 1].")
+    working = "float32" if pixels.dtype.kind == "f" else pixels.dtype.name
+
+    def rebuild(results: list[Pixels]) -> Pixels:
+        return from_rgb(results[0], pixels).astype(array.dtype, copy=False).reshape(array.shape)
+
+    return [to_rgb(pixels).astype(working, copy=False)], rebuild
+
+
+def _from_tensor(tensor: Tensor) -> Unpacked:
+    batch = tensor.detach()[None] if tensor.ndim == 3 else tensor.detach()
+    if batch.ndim != 4 or batch.shape[1] > 4 or not batch.numel():
+        raise MediaError(f"The tensor is {list(tensor.shape)}. Pass N x C x H x W or C x H x W.")
+    arrays = (batch.float() if batch.dtype == torch.bfloat16 else batch).cpu().numpy()
+    parts = [_from_array(array) for array in arrays.transpose(0, 2, 3, 1)]
+
+    def rebuild(results: list[Pixels]) -> Tensor:
+        images = [back([result]) for (_, back), result in zip(parts, results, strict=True)]
+        stacked = torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
+        return stacked.to(tensor.device, tensor.dtype).reshape(tensor.shape).contiguous()
+
+    return [rgb for (rgb,), _ in parts], rebuild
+
+
+def _from_pil(image: Image.Image) -> Unpacked:
+    """Palette and one-bit images cannot hold a result, and come back as RGB and grey."""
+    keyed = "transparency" in image.info
+    if image.mode in ("P", "PA"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    elif image.mode == "1" or (keyed and image.mode in ("L", "RGB")):
+        image = image.convert({"1": "L"}.get(image.mode, image.mode + "A"))
+    direct = image.mode in ("L", "LA", "RGB", "RGBA", "F", "I;16", "I;16L", "I;16B", "I")
+    pixels = np.asarray(image if direct else image.convert("RGB"))
+    turn, undo = _turns(image)
+    parts, back = _from_array(turn(pixels.astype(np.uint16) if image.mode == "I" else pixels))
+
+    def rebuild(results: list[Pixels]) -> Image.Image:
+        result = Image.fromarray(undo(back(results)))
+        result = result if result.mode == image.mode else result.convert(image.mode)
+        result.info.update(image.info)
+        return result
+
+    return parts, rebuild
+
+
+def _turns(image: Image.Image) -> tuple[Callable[[Pixels], Pixels], Callable[[Pixels], Pixels]]:
+    """Networks expect the sky on top: how to stand the pixels upright by EXIF, and to undo that."""
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    axes = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
+    other = 1 if orientation in (5, 6, 7, 8) else 0
+    return (
+        lambda pixels: np.flip(pixels.swapaxes(0, other), axes),
+        lambda pixels: np.flip(pixels, axes).swapaxes(0, other),
+    )

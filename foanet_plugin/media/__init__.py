@@ -1,0 +1,1 @@
+"""Images and video. Only this package knows codecs, channel order and bit depth."""

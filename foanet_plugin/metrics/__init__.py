@@ -1,0 +1,5 @@
+"""Scores of a restored ``H x W x C`` image against its clean one."""
+
+from foanet_plugin.metrics.protocol import Protocol
+
+__all__ = ["Protocol"]

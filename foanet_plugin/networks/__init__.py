@@ -1,0 +1,25 @@
+"""Networks and their parts: ``N x 3 x H x W`` RGB in [0, 1] goes in, and the same comes out."""
+
+from foanet_plugin.networks.dark_channel import DarkChannelPrior
+from foanet_plugin.networks.feb import FEB
+from foanet_plugin.networks.filters import Factors, Window
+from foanet_plugin.networks.foa import FOA
+from foanet_plugin.networks.foanet import FOANet
+from foanet_plugin.networks.operations import AveragePool, MaxPool, SeparableConv
+from foanet_plugin.networks.realtime import RealTimeFOANet
+from foanet_plugin.networks.staged import StagedNetwork, Trace
+
+__all__ = [
+    "FEB",
+    "FOA",
+    "AveragePool",
+    "DarkChannelPrior",
+    "FOANet",
+    "Factors",
+    "MaxPool",
+    "RealTimeFOANet",
+    "SeparableConv",
+    "StagedNetwork",
+    "Trace",
+    "Window",
+]

@@ -1,0 +1,156 @@
+"""The feedback block with attention over operations.
+
+    f = concat(features, state)
+    a = softmax(W2 relu(W1 mean(f)))
+    state = state + relu(merge(concat_i(a_i * op_i(f))))
+
+Three exact rewrites make it fast. An operation's matrix, its attention weight and its slice of
+the merge are one small matrix, so the concatenation never exists. Filters work per channel, so
+the features' half is filtered once for all stages. And memory is channels-last.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from foanet_plugin.networks.filters import Window
+from foanet_plugin.networks.mixing import mix
+from foanet_plugin.networks.operations import PAPER_OPERATIONS, can_fuse
+from foanet_plugin.registry import MODELS
+
+
+class _Folded(NamedTuple):
+    """The fusable operations times the merge. Pairs are the features' half and the state's."""
+
+    windows: tuple[Window, ...]
+    taps: tuple[Tensor, ...]
+    matrices: tuple[Tensor, ...]
+    biases: Tensor
+
+
+@MODELS.register_module()
+class FOA(nn.Module):
+    """Refines a state over several stages with one set of weights.
+
+    Args:
+        channels: Of the features and of the state.
+        operations: Configs by name; None removes one. The default is the paper's nine.
+        hidden: Size of the attention's hidden layer.
+    """
+
+    def __init__(
+        self,
+        channels: int = 32,
+        operations: Mapping[str, Mapping[str, Any] | None] | None = None,
+        hidden: int = 32,
+    ) -> None:
+        super().__init__()
+        chosen = PAPER_OPERATIONS if operations is None else operations
+        self.operations = nn.ModuleDict(
+            {
+                name: MODELS.build(cfg, default_args=dict(channels=2 * channels))
+                for name, cfg in chosen.items()
+                if cfg is not None
+            }
+        )
+        count = len(self.operations)
+        if not count:
+            raise ValueError("it needs at least one operation")
+        self.attention = nn.Sequential(
+            nn.Linear(2 * channels, hidden), nn.ReLU(), nn.Linear(hidden, count), nn.Softmax(1)
+        )
+        self.merge = nn.Conv2d(2 * channels * count, channels, 1)
+        self._fused = [i for i, op in enumerate(self.operations.values()) if can_fuse(op)]
+
+    @property
+    def reach(self) -> int | None:
+        """How many pixels away one stage looks, if every operation says."""
+        reaches: list[Any] = [getattr(op, "reach", None) for op in self.operations.values()]
+        return None if None in reaches else max(reaches)
+
+    def forward(
+        self, features: Tensor, state: Tensor, stages: int
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield each stage's state (``N x C x H x W``) and attention (``N x operations``)."""
+        folded = self._fold()
+        cache = None
+        if folded and stages > 1:
+            matrices = folded.matrices[0].expand(len(features), -1, -1, -1)
+            zero = matrices.new_zeros(matrices.shape[:3])
+            cache = mix(_last(features), folded.windows, folded.taps[0], matrices, zero)
+        features_mean = spatial_mean(features)
+        for _ in range(stages):
+            attention = self.attend(features_mean, spatial_mean(state))
+            state = self._step(features, state, attention, folded, cache)
+            yield state, attention
+
+    def attend(self, features_mean: Tensor, state_mean: Tensor) -> Tensor:
+        """The operations' weights, from whole-image means of ``N x C`` each."""
+        return self.attention(torch.cat([features_mean, state_mean], 1))
+
+    def step(self, features: Tensor, state: Tensor, attention: Tensor) -> Tensor:
+        """One stage with given attention, on an image or on a band of one."""
+        return self._step(features, state, attention, self._fold(), None)
+
+    def _merge_slices(self) -> Tensor:
+        return self.merge.weight.flatten(1).unflatten(1, (len(self.operations), -1)).transpose(0, 1)
+
+    def _fused_only(self, each: Tensor, dim: int) -> Tensor:
+        if len(self._fused) == len(self.operations):
+            return each
+        return torch.stack([each.select(dim, i) for i in self._fused], dim)
+
+    def _fold(self) -> _Folded | None:
+        if not self._fused:
+            return None
+        operations: list[Any] = list(self.operations.values())
+        windows, taps, matrices, biases = zip(
+            *(operations[i].factors() for i in self._fused), strict=True
+        )
+        merge = self._fused_only(self._merge_slices(), 0)
+        return _Folded(
+            windows,
+            torch.cat(taps).chunk(2, 1),
+            (merge @ torch.stack(matrices)).mT.chunk(2, 1),
+            (merge @ torch.stack(biases)[:, :, None])[:, :, 0],
+        )
+
+    def _step(
+        self,
+        features: Tensor,
+        state: Tensor,
+        attention: Tensor,
+        folded: _Folded | None,
+        cache: Tensor | None,
+    ) -> Tensor:
+        assert self.merge.bias is not None
+        if folded:
+            gains = self._fused_only(attention, 1)
+            bias = (gains @ folded.biases + self.merge.bias)[:, None]
+            scale = gains[:, :, None, None]
+            if cache is None:
+                matrices, zero = scale * folded.matrices[0], torch.zeros_like(bias)
+                cache = mix(_last(features), folded.windows, folded.taps[0], matrices, zero)
+                gains = torch.ones_like(gains[:, :1])
+            matrices = scale * folded.matrices[1]
+            out = mix(_last(state), folded.windows, folded.taps[1], matrices, bias, cache, gains)
+            merged = out.squeeze(1).permute(0, 3, 1, 2)
+        else:
+            merged = self.merge.bias[:, None, None]
+        for i, operation in enumerate(self.operations.values()):
+            if i not in self._fused:
+                result = operation(torch.cat([features, state], 1))
+                part = nn.functional.conv2d(result, self._merge_slices()[i, :, :, None, None])
+                merged = merged + attention[:, i, None, None, None] * part
+        return state + merged.relu() if merged.requires_grad else merged.relu_().add_(state)
+
+
+def _last(x: Tensor) -> Tensor:
+    return x.permute(0, 2, 3, 1)
+
+
+def spatial_mean(x: Tensor) -> Tensor:
+    """``N x C x H x W`` to ``N x C``. Rows first, which is quicker with channels last."""
+    return _last(x).mean(1).mean(1)

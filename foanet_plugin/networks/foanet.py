@@ -1,0 +1,64 @@
+"""The paper's network."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from foanet_plugin.networks.staged import StagedNetwork, Trace
+from foanet_plugin.registry import MODELS
+
+
+@MODELS.register_module()
+class FOANet(StagedNetwork):
+    """Extracts features once, refines a state in weight-shared stages, and adds it to the input.
+
+    Args:
+        channels: Of the features and the state.
+        stages: Passes of the feedback loop.
+        backbone: Config of a module from ``in_channels`` to ``channels``. The default is FEB.
+        block: Config of the feedback block. The default is FOA.
+
+    >>> FOANet(channels=16, stages=2)(torch.rand(1, 3, 5, 7)).shape
+    torch.Size([1, 3, 5, 7])
+    """
+
+    def __init__(
+        self,
+        channels: int = 32,
+        stages: int = 10,
+        backbone: Mapping[str, Any] | None = None,
+        block: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        if channels < 1 or stages < 1:
+            raise ValueError("channels and stages must be positive")
+        self.channels, self.stages = channels, stages
+        width = dict(channels=channels)
+        self.backbone = MODELS.build(
+            backbone or dict(type="FEB"), default_args=dict(in_channels=3, **width)
+        )
+        self.block = MODELS.build(block or dict(type="FOA"), default_args=width)
+        self.head = nn.Conv2d(channels, 3, 1)
+        with torch.no_grad():  # Start close to returning the input.
+            for parameter in self.head.parameters():
+                parameter.mul_(0.1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        state, _ = deque(self._states(image), maxlen=1).pop()
+        return self.render(image, state)
+
+    def trace(self, image: Tensor) -> Trace:
+        stages = [(self.render(image, state), weights) for state, weights in self._states(image)]
+        images, attention = zip(*stages, strict=True)
+        return Trace(list(images), torch.stack(attention, 1))
+
+    def render(self, image: Tensor, state: Tensor) -> Tensor:
+        """The image that a state stands for."""
+        return image + self.head(state)
+
+    def _states(self, image: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        features = self.backbone(image)
+        return self.block(features, features, self.stages)

@@ -1,0 +1,86 @@
+"""The real-time network's two full-size steps, straight on ``H x W x 3`` arrays of any depth.
+
+They compute ``view.area_resize`` and ``correction.apply_correction`` with no full-size temporary.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, prange
+
+from foanet_plugin.networks.correction import corrected
+
+_corrected = njit(forceinline=True, fastmath=True)(corrected)
+
+
+@njit(forceinline=True)
+def _covered(cell: int, side: int, length: int) -> Any:
+    return range(cell * length // side, -(-(cell + 1) * length // side))
+
+
+@njit(forceinline=True)
+def _share(cell: int, pixel: int, side: int, length: int) -> Any:
+    overlap = min((cell + 1) * length, (pixel + 1) * side) - max(cell * length, pixel * side)
+    return np.float32(overlap) / np.float32(length)
+
+
+@njit(nogil=True, fastmath=True, error_model="numpy")
+def _thumbnail_row(out: Any, rows: Any, y: int, scale: Any) -> None:
+    side, height, width = len(out), len(rows), rows.shape[1] // 3
+    sums = np.zeros(3 * width, np.float32)
+    for source in _covered(y, side, height):
+        share, row = scale * _share(y, source, side, height), rows[source]
+        for i in range(len(sums)):
+            sums[i] += share * np.float32(row[i])
+    for x in range(side):
+        red = green = blue = np.float32(0)
+        for source in _covered(x, side, width):
+            share = _share(x, source, side, width)
+            red += share * sums[3 * source]
+            green += share * sums[3 * source + 1]
+            blue += share * sums[3 * source + 2]
+        out[x, 0], out[x, 1], out[x, 2] = red, green, blue
+
+
+@njit(parallel=True, nogil=True, cache=True)
+def thumbnail(out: Any, rows: Any, peak: float) -> None:
+    """Average ``H x 3W`` samples, white being ``peak``, into float32 ``side x side x 3``."""
+    for y in prange(len(out)):
+        _thumbnail_row(out[y], rows, np.int64(y), np.float32(1 / peak))
+
+
+@njit(nogil=True, fastmath=True, error_model="numpy")
+def _correct_row(out: Any, row: Any, upper: Any, lower: Any, t: Any, peak: Any, half: Any) -> None:
+    scale, zero = np.float32(1) / peak, np.float32(0)
+    width = len(row) // 3
+    luma, planes = np.empty(width, np.float32), np.empty((3, width), np.float32)
+    red, green, blue = planes[0], planes[1], planes[2]
+    for x in range(width):
+        red[x] = np.float32(row[3 * x]) * scale
+        green[x] = np.float32(row[3 * x + 1]) * scale
+        blue[x] = np.float32(row[3 * x + 2]) * scale
+    for x in range(width):
+        luma[x] = (red[x] + green[x] + blue[x]) * np.float32(1 / 3)
+    for c in range(3):
+        plane = planes[c]
+        for x in range(width):
+            gain = upper[c, x] + t * (lower[c, x] - upper[c, x])
+            offset = upper[c + 3, x] + t * (lower[c + 3, x] - upper[c + 3, x])
+            tilt = upper[c + 6, x] + t * (lower[c + 6, x] - upper[c + 6, x])
+            slope = upper[9, x] + t * (lower[9, x] - upper[9, x])
+            value = _corrected(plane[x], luma[x], gain, offset, tilt, slope)
+            plane[x] = min(max(value * peak, zero), peak) + half
+    for x in range(width):
+        out[3 * x], out[3 * x + 1], out[3 * x + 2] = red[x], green[x], blue[x]
+
+
+@njit(parallel=True, nogil=True, cache=True)
+def correct(out: Any, rows: Any, maps: Any, peak: float) -> None:
+    """Correct and clip ``H x 3W`` samples, with ``h x MAPS x W`` maps that are already as wide."""
+    height, last = len(rows), len(maps) - 1
+    half = np.float32(0.5 if peak > 1 else 0)  # Integers are rounded.
+    for y in prange(height):
+        at = max((y + 0.5) * len(maps) / height - 0.5, 0.0)
+        above = min(int(at), last)
+        upper, lower, t = maps[above], maps[min(above + 1, last)], np.float32(at - above)
+        _correct_row(out[y], rows[y], upper, lower, t, np.float32(peak), half)

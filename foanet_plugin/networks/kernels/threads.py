@@ -1,0 +1,26 @@
+"""Runs a kernel on as many threads as PyTorch uses."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import torch
+
+# Numba's fallback thread pool aborts the process when two threads launch kernels at once.
+_LAUNCH = threading.Lock()
+
+
+def thread_count() -> int:
+    """How many parts a kernel should split its work into."""
+    return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def launch(kernel: Callable[..., None], *arguments: Any) -> None:
+    """Call a ``parallel=True`` kernel."""
+    threads = torch.get_num_threads()
+    with _LAUNCH:
+        numba.set_num_threads(thread_count())
+        kernel(*arguments)
+    if torch.get_num_threads() != threads:  # Numba's start-up resets the shared OpenMP pool.
+        torch.set_num_threads(threads)

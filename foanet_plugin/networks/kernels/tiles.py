@@ -1,0 +1,105 @@
+"""Moves tiles between an ``H x W x C`` image and a scratch plane that stays in cache.
+
+A plane holds one tile and a margin around it. Its pointer addresses the tile's first pixel, so
+the margin lies at negative offsets.
+"""
+
+from typing import Any, NamedTuple
+
+from numba import njit
+
+from foanet_plugin.networks.kernels.contraction import ROWS
+from foanet_plugin.networks.kernels.simd import LANES, advance, load, multiply_add, splat, store
+
+TILE_HEIGHT, TILE_WIDTH = 24, 48
+
+
+class Tile(NamedTuple):
+    """Where a tile lies in its image. ``pitch`` is the floats per row of a plane."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+    image_height: int
+    image_width: int
+    channels: int
+    pitch: int
+
+
+@njit
+def tile_count(height: int, width: int) -> int:
+    """How many tiles cover an image."""
+    return -(-height // TILE_HEIGHT) * -(-width // TILE_WIDTH)
+
+
+@njit
+def nth_tile(index: int, height: int, width: int, channels: int, pitch: int) -> Tile:
+    """One of the nearly equal tiles that cover an image."""
+    down, across = -(-height // TILE_HEIGHT), -(-width // TILE_WIDTH)
+    row, column = divmod(index, across)
+    top, bottom = row * height // down, (row + 1) * height // down
+    left, right = column * width // across, (column + 1) * width // across
+    return Tile(top, left, bottom - top, right - left, height, width, channels, pitch)
+
+
+@njit
+def list_pixels(table: Any, tile: Tile, margin: int) -> int:
+    """Write the offsets of a tile's pixels, and return their number.
+
+    They run down narrow strips, so that a filter finds the rows above still in cache.
+    """
+    count = 0
+    for strip in range(-margin, tile.width + margin, ROWS):
+        for y in range(-margin, tile.height + margin):
+            for x in range(strip, min(strip + ROWS, tile.width + margin)):
+                table[count] = y * tile.pitch + x * tile.channels
+                count += 1
+    return count
+
+
+@njit
+def fill_tile(plane: Any, tile: Tile, margin: int, value: float) -> None:
+    """Set a tile and its margin to one value."""
+    for y in range(-margin, tile.height + margin):
+        for x in range(-margin * tile.channels, (tile.width + margin) * tile.channels, LANES):
+            store(plane, y * tile.pitch + x, splat(value))
+
+
+@njit(forceinline=True)
+def _image_row(image: Any, tile: Tile, y: int) -> Any:
+    return advance(image, ((tile.top + y) * tile.image_width + tile.left) * tile.channels)
+
+
+@njit
+def read_tile(plane: Any, image: Any, tile: Tile, margin: int, outside: float) -> None:
+    """Copy a tile and its margin in, with ``outside`` beyond the image's edge."""
+    left, right = -tile.left * tile.channels, (tile.image_width - tile.left) * tile.channels
+    for y in range(-margin, tile.height + margin):
+        row, inside = _image_row(image, tile, y), 0 <= tile.top + y < tile.image_height
+        for x in range(-margin * tile.channels, (tile.width + margin) * tile.channels, LANES):
+            value = load(row, x) if inside and left <= x < right else splat(outside)
+            store(plane, y * tile.pitch + x, value)
+
+
+@njit
+def write_tile(image: Any, plane: Any, tile: Tile) -> None:
+    """Copy a tile out."""
+    for y in range(tile.height):
+        row = _image_row(image, tile, y)
+        for x in range(0, tile.width * tile.channels, LANES):
+            store(row, x, load(plane, y * tile.pitch + x))
+
+
+@njit
+def blend_tile(plane: Any, bias: Any, images: Any, gains: Any, count: int, tile: Tile) -> None:
+    """Set a tile to ``bias + sum(gains[i] * images[i])``; ``bias`` has one value a channel."""
+    size = tile.image_height * tile.image_width * tile.channels
+    for y in range(tile.height):
+        row = _image_row(images, tile, y)
+        for x in range(0, tile.width * tile.channels, tile.channels):
+            for lane in range(0, tile.channels, LANES):
+                total = load(bias, lane)
+                for i in range(count):
+                    total = multiply_add(splat(gains[i]), load(row, i * size + x + lane), total)
+                store(plane, y * tile.pitch + x + lane, total)
