@@ -18,15 +18,18 @@ class LiteralFOANet(StagedNetwork):
         self.network = network
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.trace(image).images[-1]
+        return self._run(image, every_stage=False).images[-1]
 
     def trace(self, image: Tensor) -> Trace:
+        return self._run(image, every_stage=True)
+
+    def _run(self, image: Tensor, every_stage: bool) -> Trace:
         backbone, block = self.network.backbone, self.network.block
         features = backbone.stem(image.contiguous())
         for residual in backbone.blocks:
             features = features + residual.second(torch.relu(residual.first(features)))
         state, images, weights = features, [], []
-        for _ in range(self.network.stages):
+        for stage in range(1, self.network.stages + 1):
             f = torch.cat([features, state], 1)
             a = block.attention(f.mean((2, 3)))
             weighted = [
@@ -34,6 +37,7 @@ class LiteralFOANet(StagedNetwork):
                 for i, operation in enumerate(block.operations.values())
             ]
             state = state + torch.relu(block.merge(torch.cat(weighted, 1)))
-            images.append(image + self.network.head(state))
+            if every_stage or stage == self.network.stages:
+                images.append(image + self.network.head(state))
             weights.append(a)
         return Trace(images, torch.stack(weights, 1))

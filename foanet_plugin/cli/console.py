@@ -7,12 +7,15 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foanet_plugin import jobs
 
 if TYPE_CHECKING:
+    from foanet_plugin.datasets import Pair
     from foanet_plugin.evaluation import Results
+    from foanet_plugin.inference import Restorer
 
 _QUIET_SECONDS = 10
 
@@ -74,8 +77,14 @@ def print_table(rows: list[list[str]]) -> None:
         print("  ".join(cell.ljust(w) for cell, w in zip(row, widths, strict=True)).rstrip())
 
 
-def print_results(results: "Results") -> None:
-    """Print mean scores beside the untouched input's, and what they were measured on."""
+def present(
+    results: "Results",
+    pairs: list["Pair"],
+    out: Path | None,
+    report: Path | None,
+    restorer: "Restorer | None" = None,
+) -> None:
+    """Print mean scores beside the untouched input's, and write the files that were asked for."""
     means = results.means
     names = [name for name in means if not name.startswith("input_")]
     rows = [["", *(name.upper() for name in names)]]
@@ -84,3 +93,11 @@ def print_results(results: "Results") -> None:
             rows.append([label, *(f"{means[prefix + name]:.4f}" for name in names)])
     print_table(rows)
     print(f"{len(results.rows)} images; {results.protocol}; data {results.fingerprint}")
+    if out:
+        results.write(out)
+        print(f"Wrote {out}")
+    if report:
+        from foanet_plugin.report import write_report
+
+        write_report(report, results, pairs, restorer)
+        print(f"Wrote {report}")

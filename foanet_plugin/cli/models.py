@@ -1,1 +1,84 @@
-def add_commands(c): pass
+"""``foanet models``, ``publish`` and ``export``."""
+
+import argparse
+import json
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from foanet_plugin.cli import arguments as shared
+from foanet_plugin.errors import FoanetError
+
+
+def add_commands(commands: Any) -> None:
+    """Add this module's commands."""
+    parser = shared.add_command(commands, "models", models)
+    parser.add_argument("weights", nargs="*", help="default: all that ship with the package")
+
+    parser = shared.add_command(commands, "publish", publish)
+    parser.add_argument("weights", help=shared.WEIGHTS_HELP)
+    parser.add_argument("-o", "--out", type=Path, required=True, metavar="FILE.safetensors")
+    parser.add_argument("--config", help="gives the network, for weights that do not describe it")
+    parser.add_argument("--card", type=Path, metavar="JSON", help="facts to store with them")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    shared.add_imports(parser)
+
+    parser = shared.add_command(commands, "export", export)
+    parser.add_argument("weights", help=shared.WEIGHTS_HELP)
+    parser.add_argument("-o", "--out", type=Path, required=True, metavar="FILE.onnx")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    shared.add_imports(parser)
+
+
+def models(arguments: argparse.Namespace) -> None:
+    """List the shipped models with their data, terms, recipes and scores."""
+    from foanet_plugin.weights import read_weights, shipped
+
+    for name in arguments.weights or shipped():
+        weights = read_weights(name)
+        count = sum(tensor.numel() for tensor in weights.state.values())
+        print(f"{name}: {(weights.network or {}).get('type', 'a network')}, {count:,} parameters")
+        for key, value in weights.card.items():
+            if isinstance(value, dict):
+                value = "; ".join(f"{label} {score}" for label, score in value.items())
+            label = f"  {key.replace('_', ' '):<18}"
+            print(textwrap.fill(str(value), 100, initial_indent=label, subsequent_indent=" " * 20))
+        print()
+
+
+def publish(arguments: argparse.Namespace) -> None:
+    """Turn a checkpoint into a small weight file that describes its own network."""
+    from foanet_plugin.config import load_config
+    from foanet_plugin.weights import read_weights, write_weights
+
+    _check_new(arguments)
+    shared.import_components(arguments)
+    weights = read_weights(arguments.weights)
+    if arguments.config:
+        network = (load_config(arguments.config)["model"] or {}).get("network")
+        weights = replace(weights, network=json.loads(json.dumps(network)))
+    if arguments.card:
+        try:
+            weights = replace(weights, card=json.loads(arguments.card.read_bytes()) | weights.card)
+        except (ValueError, TypeError) as error:
+            raise FoanetError(f"{arguments.card} is not a JSON object ({error}). Mend it.") from error
+    weights.build()  # Publish nothing that would not load.
+    write_weights(arguments.out, weights)
+    print(f"Wrote {arguments.out} ({arguments.out.stat().st_size / 1e6:.2f} MB)")
+
+
+def export(arguments: argparse.Namespace) -> None:
+    """Export to one ONNX file for any batch and image size."""
+    from foanet_plugin.export import export_onnx
+    from foanet_plugin.weights import read_weights
+
+    _check_new(arguments)
+    shared.import_components(arguments)
+    difference = export_onnx(read_weights(arguments.weights).build(), arguments.out)
+    print(f"Wrote {arguments.out}; it is within {difference:.1e} of PyTorch.")
+
+
+def _check_new(arguments: argparse.Namespace) -> None:
+    if arguments.out.exists() and not arguments.overwrite:
+        raise FoanetError(f"{arguments.out} exists. Pass --overwrite to replace it.")

@@ -63,11 +63,4 @@ def test(arguments: argparse.Namespace) -> None:
     forced = any(option.startswith("model") for option in arguments.cfg_options)
     results, pairs, restorer = run_test(settings, arguments.weights, arguments.save_dir, forced)
     if console.is_first_process():
-        console.print_results(results)
-        results.write(out)
-        print(f"Wrote {out}")
-        if arguments.report:
-            from foanet_plugin.report import write_report
-
-            write_report(arguments.report, results, pairs, restorer)
-            print(f"Wrote {arguments.report}")
+        console.present(results, pairs, out, arguments.report, restorer)

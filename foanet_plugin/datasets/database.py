@@ -35,3 +35,10 @@ def reader(path: Path) -> Any:
             return _opened[key][1]
     except (OSError, lmdb.Error) as error:
         raise DataError(f"{path} is not a whole LMDB ({error}). Copy or create it again.") from error
+
+
+def close(path: Path) -> None:
+    """Close this process's handle on a database, if it has one."""
+    with _lock:
+        if opened := _opened.pop(os.path.realpath(path), None):
+            opened[1].close()

@@ -10,7 +10,7 @@ from foanet_plugin.datasets import pairing, scenes
 from foanet_plugin.datasets.locating import Names, as_list, locate
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
 from foanet_plugin.errors import DataError, examples
-from foanet_plugin.media.images import IMAGE_SUFFIXES
+from foanet_plugin.media.formats import IMAGE_SUFFIXES
 from foanet_plugin.registry import DATASETS
 
 

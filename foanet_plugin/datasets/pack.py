@@ -60,8 +60,8 @@ class Pack:
 
     def read(self, index: int, box: Box) -> Pixels:
         """A copy of a part of an image."""
-        if self._handle is None and self._open()["stamp"] != self.stamp:
-            raise DataError(f"{self.path} was replaced while in use. Start again with --resume.")
+        if self._handle is None:
+            self.reopen()
         top, left, height, width = box
         _, full_width, channels, dtype = self._images[index][:4]
         with self._handle.begin(buffers=True) as transaction:
@@ -75,6 +75,11 @@ class Pack:
                 part = tile[max(0, top - y) : top + height - y, max(0, left - x) : left + width - x]
                 out[max(0, y - top) :, max(0, x - left) :][: len(part), : part.shape[1]] = part
             return out
+
+    def reopen(self) -> None:
+        """Take up this process's handle again."""
+        if self._open()["stamp"] != self.stamp:
+            raise DataError(f"{self.path} was replaced while in use. Start again with --resume.")
 
     def _open(self) -> dict[str, Any]:
         self._handle = database.reader(self.path)

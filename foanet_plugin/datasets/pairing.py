@@ -9,7 +9,7 @@ from pathlib import Path
 
 from foanet_plugin import files
 from foanet_plugin.errors import DataError, examples
-from foanet_plugin.media.images import IMAGE_SUFFIXES
+from foanet_plugin.media.formats import IMAGE_SUFFIXES
 
 _MARKER = re.compile(r"_(hazy|gt|real|mean|blur|sharp|low|high|noisy|clean|clear|input|target)$")
 

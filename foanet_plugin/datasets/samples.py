@@ -29,11 +29,11 @@ class WholePairs:
     """Pairs to score, and how to read each whole."""
 
     pairs: Sequence[Pair]
-    read: Callable[[Pair], Sample] = Pair.read
+    read: Callable[[Pair], Sample]
 
 
-def checked(pairs: Sequence[Pair], split: str) -> WholePairs:
-    """Pairs to read from their files, once every header has been found sound."""
+def checked_sizes(pairs: Sequence[Pair], split: str) -> dict[ImageFile, Size]:
+    """Every image's size, once each header has been found sound and each pair to match."""
 
     def size(image: ImageFile) -> Any:
         try:
@@ -47,7 +47,7 @@ def checked(pairs: Sequence[Pair], split: str) -> WholePairs:
         listed = examples(problems, separator="\n  ")
         raise DataError(f"{split.capitalize()} data: some images cannot be used:\n  {listed}")
     check_sizes(pairs, sizes, split)
-    return WholePairs(pairs)
+    return sizes
 
 
 def choose_pairs(dataset: Mapping[str, Any], data_root: Path, max_pairs: int | None) -> list[Pair]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from torch import nn
 
 from foanet_plugin.datasets.pairs import Pair, list_pairs
-from foanet_plugin.datasets.samples import checked
+from foanet_plugin.datasets.samples import checked_sizes
 from foanet_plugin.engine import processes, sections
 from foanet_plugin.engine.state import plain
 from foanet_plugin.evaluation import Results, score_restorer
@@ -35,11 +35,12 @@ def run_test(
     network = _load(weights, (settings["model"] or {}).get("network"), force_network)
     data_root = Path(settings["data_root"]).expanduser()
     pairs = list_pairs(settings["test_dataset"], data_root, "test")
-    whole, protocol = checked(pairs, "test"), Protocol(**settings["test_evaluator"])
+    checked_sizes(pairs, "test")
+    protocol = Protocol(**settings["test_evaluator"])
     with processes.process_group() as device:
         restorer = Restorer(network, device)
         share = pairs[processes.rank() :: processes.world_size()]
-        scored = score_restorer(restorer, share, whole.read, protocol, save_dir)
+        scored = score_restorer(restorer, share, Pair.read, protocol, save_dir)
         parts = processes.gather(list(track(scored, "Testing", len(share))))
     results = Results([row for part in parts for row in part], protocol, weights=weights)
     return Tested(results, pairs, restorer)

@@ -1,17 +1,23 @@
 """Scores a restorer's results, or any method's saved images, against clean ones."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from foanet_plugin.datasets.pairs import Pair, Sample, digest
-from foanet_plugin.errors import DataError
+from foanet_plugin.datasets import TwoFolders
+from foanet_plugin.datasets.pairing import images_in
+from foanet_plugin.datasets.pairs import ImageFile, Pair, Sample, digest
+from foanet_plugin.datasets.samples import checked_sizes
+from foanet_plugin.errors import DataError, examples
 from foanet_plugin.evaluation.results import Row
 from foanet_plugin.jobs import threaded
 from foanet_plugin.media.images import Picture, write_picture
 from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.metrics import Protocol
+
+log = logging.getLogger(__name__)
 
 
 def score_restorer(
@@ -33,6 +39,18 @@ def score_restorer(
         if save_dir:
             write_picture(save_dir / f"{pair.name}.png", Picture(restored))
         yield _row(pair, protocol, sample["clean"], {"": restored, "input_": sample["degraded"]})
+
+
+def pairs_to_score(restored: Path, clean: Path) -> list[Pair]:
+    """Pair two folders by the data sets' rules, or take two files as one pair."""
+    if restored.is_file() and clean.is_file():
+        pairs = [Pair(restored.stem, clean.stem, ImageFile(clean), ImageFile(restored))]
+    else:
+        pairs = TwoFolders(str(restored), str(clean)).pairs(Path())
+        if unused := set(images_in(clean).values()) - {pair.clean.path for pair in pairs}:
+            log.warning("%d clean images have no result: %s.", len(unused), examples(sorted(unused)))
+    checked_sizes(pairs, "scored")
+    return pairs
 
 
 def score_files(pairs: Sequence[Pair], protocol: Protocol) -> Iterator[Row]:

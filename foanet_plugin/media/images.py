@@ -12,6 +12,7 @@ import pyvips
 
 from foanet_plugin import files
 from foanet_plugin.errors import MediaError
+from foanet_plugin.media.formats import IMAGE_SUFFIXES
 from foanet_plugin.media.pixels import MAX_PIXELS, Pixels, colour, convert, has_alpha, peak
 
 _JPEG = ("jpegsave_buffer", dict(Q=95))
@@ -24,7 +25,6 @@ _SAVERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".tiff": _TIFF,
     ".webp": ("webpsave_buffer", dict(Q=95, smart_subsample=True, exact=True)),
 }
-IMAGE_SUFFIXES = frozenset([*_SAVERS, ".bmp"])
 _KEPT = ("exif-", "icc-profile-data", "xmp-data", "iptc-data", "resolution-unit")
 
 pyvips.cache_set_max(0)  # The cache would keep files open and whole images in memory.

@@ -1,0 +1,9 @@
+# RESIDE-IN: the repacked ITS and SOTS indoor.
+_base_ = [
+    "_base_/models/foanet.py",
+    "_base_/datasets/reside_in.py",
+    "_base_/schedules/paper.py",
+    "_base_/runtime.py",
+]
+
+train_dataloader = dict(max_pairs=8000)

@@ -1,0 +1,9 @@
+# The real-time model on your own pairs; chosen when --weights names one.
+_base_ = [
+    "_base_/models/foanet_rt.py",
+    "_base_/schedules/realtime.py",
+    "_base_/runtime.py",
+]
+
+train_cfg = dict(max_iters=2000, val_interval=200)
+optim_wrapper = dict(optimizer=dict(lr=1e-3))

@@ -1,0 +1,50 @@
+"""``Restorer``, from 8-bit frame to 8-bit frame, against other models in ONNX Runtime."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from foanet_plugin.benchmark.models import paper_models
+from foanet_plugin.benchmark.timing import Bench, Ratio, scene
+from foanet_plugin.errors import require
+from foanet_plugin.inference import Restorer
+from foanet_plugin.media.pixels import Pixels, convert
+
+_RACES = (
+    ("Paper model", "ffa-net", (620, 460)),
+    ("Paper model", "griddehazenet", (620, 460)),
+    ("Paper model", "gunet-t", (620, 460)),
+    ("Real-time model", "gunet-t", (620, 460)),
+    ("Real-time model", "aod-net", (1920, 1080)),
+    ("Real-time model", "aod-net", (3840, 2160)),
+)
+_MULTIPLE = 16  # Peers that halve the image several times are given it padded to this.
+
+
+def against_peers(bench: Bench) -> Iterator[Ratio]:
+    """One ratio for each race whose peer was given. Both sides run on the CPU."""
+    for model, peer, size in _RACES:
+        if peer in bench.peers:
+            network = paper_models(bench)[0] if model == "Paper model" else "general"
+            width, height = bench.size(*size)
+            image = scene(width, height)
+            works = partial(Restorer(network, "cpu"), image), _peer(bench.peers[peer], image)
+            ours, theirs = bench.race(*works)
+            notes = dict(frames_a_second=1 / ours)
+            yield Ratio(f"{model} at {width}x{height}", peer, ours, theirs, notes)
+
+
+def _peer(path: Path, image: Pixels) -> Callable[[], Any]:
+    """The peer's network alone: converting its input and output is not charged to it."""
+    runtime = require("onnxruntime", "onnx")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle between turns.
+    session = runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    padding = [(0, -side % _MULTIPLE) for side in image.shape[:2]] + [(0, 0)]
+    batch = convert(np.pad(image, padding, "edge"), np.float32).transpose(2, 0, 1)[None].copy()
+    return partial(session.run, None, {session.get_inputs()[0].name: batch})

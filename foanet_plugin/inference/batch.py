@@ -1,0 +1,60 @@
+"""Restores files. One bad file does not stop the others."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from math import prod
+from pathlib import Path
+
+from foanet_plugin.errors import FoanetError, MediaError
+from foanet_plugin.inference.planning import Task
+from foanet_plugin.inference.restorer import Restorer
+from foanet_plugin.inference.steadying import Steadier
+from foanet_plugin.jobs import threaded, track
+from foanet_plugin.media.images import check_suffix, image_size, read_picture, write_picture
+from foanet_plugin.media.pixels import Pixels
+
+_HUGE_PIXELS = 50_000_000
+
+
+def restore_files(
+    restorer: Restorer, tasks: Sequence[Task], steady: bool = True
+) -> Iterator[FoanetError | None]:
+    """Do each task, yielding its error or None.
+
+    Images are decoded and encoded on several threads while one at a time is computed.
+    """
+    computing, huge = threading.Lock(), threading.Lock()
+
+    def restore(source: Path, pixels: Pixels, steadier: Steadier | None = None) -> Pixels:
+        try:
+            with computing:
+                return restorer(pixels, steadier=steadier)
+        except MediaError as error:
+            raise MediaError(f"Cannot restore {source}: {error}") from error
+
+    def image(task: Task) -> None:
+        check_suffix(task.target)
+        with huge if prod(image_size(task.source)) > _HUGE_PIXELS else nullcontext():
+            picture = read_picture(task.source)
+            picture = replace(picture, pixels=restore(task.source, picture.pixels))
+            write_picture(task.target, picture)
+
+    def video(task: Task) -> None:
+        from foanet_plugin.media.video import transcode
+
+        transcode(*task, partial(restore, task.source, steadier=Steadier() if steady else None))
+
+    def attempt(task: Task) -> FoanetError | None:
+        try:
+            (video if task.is_video else image)(task)
+        except FoanetError as error:
+            return error
+        return None
+
+    images = [task for task in tasks if not task.is_video]
+    outcomes = threaded(attempt, images)
+    yield from track(outcomes, "Restoring", len(images)) if len(images) > 1 else outcomes
+    yield from map(attempt, (task for task in tasks if task.is_video))
