@@ -6,5 +6,10 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-train_cfg = dict(max_iters=11_000)
-train_dataloader = dict(transforms=dict(view=dict(scale=(0.6, 1.0)), tone=dict(type="RandomTone")))
+train_cfg = dict(max_iters=10_000)
+optim_wrapper = dict(optimizer=dict(lr=3e-3))
+train_dataloader = dict(
+    transforms=dict(
+        view=dict(scale=(0.6, 1.0)), tone=dict(type="RandomTone"), sky=dict(type="RandomSky")
+    )
+)

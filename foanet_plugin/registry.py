@@ -47,7 +47,7 @@ def parameters(component: type) -> dict[str, inspect.Parameter] | None:
             found = {p.name: p for p in named} | found
             if not any(p.kind is p.VAR_KEYWORD for p in own):
                 return found
-    return found or None
+    return None
 
 
 def check_arguments(component: type, arguments: Mapping[str, Any]) -> None:

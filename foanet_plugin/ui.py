@@ -49,7 +49,9 @@ def _page(gradio: Any, restorer: Restorer, folder: Path) -> Any:
         except FoanetError as error:
             message = str(error).replace(str(source), source.name)
             raise gradio.Error(html.escape(message), print_exception=False) from error
-        previews = [to_rgb(convert(shrink(x, _PREVIEW_SIDE), np.uint8)) for x in (picture.pixels, result)]
+        previews = [
+            to_rgb(convert(shrink(x, _PREVIEW_SIDE), np.uint8)) for x in (picture.pixels, result)
+        ]
         return previews, gradio.DownloadButton(value=str(target), interactive=True)
 
     cleaning = _KEEP_SECONDS, _KEEP_SECONDS
@@ -58,10 +60,16 @@ def _page(gradio: Any, restorer: Restorer, folder: Path) -> Any:
         with gradio.Row():
             with gradio.Column(scale=1):
                 photo = gradio.File(label="Photo")
-                strength = gradio.Slider(0, MAX_STRENGTH, restorer.strength, step=0.05, label="Strength")
+                strength = gradio.Slider(
+                    0, MAX_STRENGTH, restorer.strength, step=0.05, label="Strength"
+                )
                 download = gradio.DownloadButton("Download", variant="primary", interactive=False)
             with gradio.Column(scale=3):
-                slider = gradio.ImageSlider(label="Before and after", interactive=False, max_height=700)
+                slider = gradio.ImageSlider(
+                    label="Before and after", interactive=False, max_height=700
+                )
         events = [photo.change, strength.change]
-        gradio.on(events, restore, [photo, strength], [slider, download], trigger_mode="always_last")
+        gradio.on(
+            events, restore, [photo, strength], [slider, download], trigger_mode="always_last"
+        )
     return page

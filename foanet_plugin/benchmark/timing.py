@@ -34,7 +34,9 @@ class Ratio:
     def __str__(self) -> str:
         speedup = self.other_seconds / self.seconds
         ratio = f"{speedup:.1f}x faster than" if speedup >= 1 else f"{1 / speedup:.2f}x the time of"
-        notes = "".join(f"; {name.replace('_', ' ')} {value:.3g}" for name, value in self.notes.items())
+        notes = "".join(
+            f"; {name.replace('_', ' ')} {value:.3g}" for name, value in self.notes.items()
+        )
         times = f"{self.seconds:.4g} s against {self.other_seconds:.4g} s"
         return f"{self.work}: {ratio} {self.against} ({times}{notes})"
 

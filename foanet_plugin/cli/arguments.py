@@ -67,7 +67,9 @@ def import_components(arguments: argparse.Namespace) -> None:
 def two_folders(degraded: str | Path, clean: str | Path) -> dict[str, str]:
     """The config of a data set given as two paths."""
     kind = "LmdbPairs" if (Path(degraded) / "data.mdb").exists() else "TwoFolders"
-    return dict(type=kind, degraded=str(Path(degraded).absolute()), clean=str(Path(clean).absolute()))
+    return dict(
+        type=kind, degraded=str(Path(degraded).absolute()), clean=str(Path(clean).absolute())
+    )
 
 
 def settings_of(
@@ -85,7 +87,9 @@ def settings_of(
     if not arguments.config and not arguments.degraded:
         raise ConfigError("Give a config, such as foanet_its, or --degraded and --clean folders.")
     realtime = network is not None and network["type"] == "RealTimeFOANet"
-    settings = load_config(arguments.config or ("foanet_rt_custom" if realtime else "foanet_custom"))
+    settings = load_config(
+        arguments.config or ("foanet_rt_custom" if realtime else "foanet_custom")
+    )
     if network and not arguments.config:
         settings["model"]["network"] = network
     if arguments.degraded:

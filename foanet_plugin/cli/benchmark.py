@@ -27,7 +27,9 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of slow work")
     parser.add_argument("--scale", type=float, default=1.0, help="shrink sizes, for a quick check")
     parser.add_argument("--device", help="cpu or cuda (default: a GPU if there is one)")
-    parser.add_argument("--out", type=Path, default=Path("work_dirs/benchmark.json"), metavar="JSON")
+    parser.add_argument(
+        "--out", type=Path, default=Path("work_dirs/benchmark.json"), metavar="JSON"
+    )
 
 
 def benchmark(arguments: argparse.Namespace) -> None:
@@ -35,7 +37,9 @@ def benchmark(arguments: argparse.Namespace) -> None:
     from foanet_plugin.benchmark import Bench, describe_machine, run_suites
     from foanet_plugin.inference.device import keep_freed_memory, pick_device
 
-    peers = {name.lower(): Path(file) for name, _, file in (p.partition("=") for p in arguments.peer)}
+    peers = {
+        name.lower(): Path(file) for name, _, file in (p.partition("=") for p in arguments.peer)
+    }
     for name, path in peers.items():
         if name not in PEERS or not path.is_file():
             raise FoanetError(f"--peer {name}={path}: give one of {', '.join(PEERS)}, and a file.")

@@ -62,7 +62,9 @@ def publish(arguments: argparse.Namespace) -> None:
         try:
             weights = replace(weights, card=json.loads(arguments.card.read_bytes()) | weights.card)
         except (ValueError, TypeError) as error:
-            raise FoanetError(f"{arguments.card} is not a JSON object ({error}). Mend it.") from error
+            raise FoanetError(
+                f"{arguments.card} is not a JSON object ({error}). Mend it."
+            ) from error
     weights.build()  # Publish nothing that would not load.
     write_weights(arguments.out, weights)
     print(f"Wrote {arguments.out} ({arguments.out.stat().st_size / 1e6:.2f} MB)")

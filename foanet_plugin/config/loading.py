@@ -39,7 +39,10 @@ def load_config(name: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         config = Config.fromfile(path, import_custom_modules=False, lazy_import=False)
     except Exception as error:  # A config is a program, and can fail in any way.
-        raise ConfigError(f"Cannot read {path}: {type(error).__name__}: {error}") from error
+        raise ConfigError(
+            f"Cannot read {path}: {type(error).__name__}: {error}. "
+            "A config is Python, saved as UTF-8 without a byte order mark."
+        ) from error
     given = config.to_dict()
     check_keys(given, config.text, str(path))
     settings = {key: given.get(key, copy.deepcopy(value)) for key, value in DEFAULTS.items()}

@@ -7,6 +7,7 @@ from foanet_plugin.datasets.haze import ITSHaze, VariedHaze
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
 from foanet_plugin.datasets.photographs import Mixture, Photographs
 from foanet_plugin.datasets.sid import SIDArrays, SIDRaw
+from foanet_plugin.datasets.sky import RandomSky
 from foanet_plugin.datasets.transforms import RandomFlip, RandomTone, RandomView
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "PairSource",
     "Photographs",
     "RandomFlip",
+    "RandomSky",
     "RandomTone",
     "RandomView",
     "SIDArrays",

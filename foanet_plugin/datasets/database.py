@@ -34,7 +34,9 @@ def reader(path: Path) -> Any:
                 _opened[key] = identity, handle
             return _opened[key][1]
     except (OSError, lmdb.Error) as error:
-        raise DataError(f"{path} is not a whole LMDB ({error}). Copy or create it again.") from error
+        raise DataError(
+            f"{path} is not a whole LMDB ({error}). Copy or create it again."
+        ) from error
 
 
 def close(path: Path) -> None:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from foanet_plugin.datasets.sky import find_sky
 from foanet_plugin.media.pixels import Pixels
 
 _SIDE = 96
@@ -12,18 +13,6 @@ def smooth_noise(shape: tuple[int, ...], cells: int, rng: np.random.Generator) -
     """An ``H x W`` field of about unit variance that changes ``cells`` times across the image."""
     grid = rng.standard_normal((cells, cells), np.float32)
     return cv2.resize(grid, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
-
-
-def find_sky(image: Pixels) -> Pixels:
-    """An ``H x W`` mask of bright or blue, smooth areas that are joined to the top edge."""
-    red, green, blue = cv2.split(image)
-    grey = (red + green + blue) / 3
-    rough = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    pale = (grey > 0.55) & (blue > red - 0.08)
-    azure = (blue > red + 0.08) & (blue > green) & (blue > 0.35)
-    _, labels = cv2.connectedComponents(((pale | azure) & (rough < 0.1)).view(np.uint8), None, 4)
-    sky = np.isin(labels, labels[0][labels[0] > 0]).view(np.uint8)
-    return (cv2.dilate(sky, np.ones((3, 3), np.uint8)) & (pale | azure)).astype(np.float32)
 
 
 def guess_depth(image: Pixels, rng: np.random.Generator) -> Pixels:

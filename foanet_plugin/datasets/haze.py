@@ -7,6 +7,7 @@ import numpy as np
 
 from foanet_plugin.datasets.depth import guess_depth, smooth_noise
 from foanet_plugin.datasets.pairs import Sample
+from foanet_plugin.datasets.sky import sky_colour, tinted
 from foanet_plugin.datasets.transforms import Range
 from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.registry import TRANSFORMS
@@ -45,7 +46,7 @@ class VariedHaze:
     Args:
         clear: No haze at all.
         even: The textbook's bright, grey, even haze.
-        fog: Thicker, dimmer and tinted.
+        fog: Thicker, and dimmer and tinted, or the colour of the sky.
         smoke: Uneven, from thin to almost opaque, unevenly lit, often blue, and with the
             camera's exposure changed.
         beta: The range of the even kind's thickness at the far distance.
@@ -54,9 +55,9 @@ class VariedHaze:
     """
 
     clear: float = 0.12
-    even: float = 0.43
-    fog: float = 0.17
-    smoke: float = 0.28
+    even: float = 0.42
+    fog: float = 0.22
+    smoke: float = 0.24
     beta: Range = (0.3, 1.8)
     noise: float = 0.004
     jpeg: float = 0.15
@@ -73,16 +74,21 @@ class VariedHaze:
         return add_haze(clean, rng.uniform(*self.beta) * depth, airlight)
 
     def _fog(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
-        airlight = _tinted(rng.uniform(0.55, 0.95), rng.normal(0.01, 0.04), rng)
+        airlight = tinted(rng.uniform(0.55, 0.95), rng.normal(0.01, 0.04), rng)
+        sky = sky_colour(clean)
+        if sky is not None and np.ptp(sky) < 0.3:  # The sky is airlight, seen through all the air.
+            airlight = sky * tinted(rng.uniform(0.95, 1.05), rng.normal(0, 0.015), rng)
         return add_haze(clean, rng.uniform(0.8, 2.8) * depth, airlight)
 
     def _smoke(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
-        clouds = sum(smooth_noise(depth.shape, n, rng) * w for n, w in ((3, 1), (6, 0.5), (14, 0.2)))
+        clouds = sum(
+            smooth_noise(depth.shape, n, rng) * w for n, w in ((3, 1), (6, 0.5), (14, 0.2))
+        )
         patches = np.exp(np.atleast_3d(clouds) * rng.uniform(0.3, 0.8) ** 2)
         spread = rng.uniform(0.1, 0.7)
         thickness = rng.uniform(0.7, 1.9) ** 2 * (1 - spread + spread * depth) * patches
         blueness = rng.uniform(0, 0.22) if rng.random() < 0.65 else rng.normal(0, 0.03)
-        airlight = _tinted(rng.uniform(0.45, 0.85), blueness, rng)
+        airlight = tinted(rng.uniform(0.45, 0.85), blueness, rng)
         light = 1 + rng.uniform(0, 0.06) * smooth_noise(depth.shape, 3, rng)[..., None]
         light += rng.uniform(0, 0.3) * (depth - depth.mean())
         return add_haze(clean * rng.uniform(0.85, 1.2), thickness, airlight * light)
@@ -95,8 +101,3 @@ class VariedHaze:
             data = cv2.imencode(".jpg", convert(image, np.uint8), quality)[1]
             return convert(np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR)), np.float32)
         return image.clip(0, 1)
-
-
-def _tinted(level: float, blueness: float, rng: np.random.Generator) -> Pixels:
-    tint = np.exp(blueness * np.array([-0.8, -0.1, 1.0]) + rng.normal(0, 0.01, 3))
-    return (level * tint).clip(max=1).astype(np.float32)

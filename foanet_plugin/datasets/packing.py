@@ -132,7 +132,9 @@ def _write(
                     pending, size = {}, 0
             if problems:
                 listed = examples(problems[:5], separator="\n  ")
-                raise DataError(f"Training data: some images cannot be used, among them:\n  {listed}")
+                raise DataError(
+                    f"Training data: some images cannot be used, among them:\n  {listed}"
+                )
             manifest = dict(version=VERSION, storage=storage, stamp=stamp, images=shapes)
             pending[MANIFEST] = json.dumps(dict(manifest, fingerprint=digest(*digests))).encode()
             _commit(handle, pending)

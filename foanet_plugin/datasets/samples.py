@@ -15,7 +15,15 @@ import numpy as np
 
 from foanet_plugin.datasets import scenes
 from foanet_plugin.datasets.packing import ensure_pack
-from foanet_plugin.datasets.pairs import ImageFile, Pair, Sample, Size, check_sizes, digest, list_pairs
+from foanet_plugin.datasets.pairs import (
+    ImageFile,
+    Pair,
+    Sample,
+    Size,
+    check_sizes,
+    digest,
+    list_pairs,
+)
 from foanet_plugin.errors import DataError, FoanetError, examples
 from foanet_plugin.jobs import threaded
 from foanet_plugin.media.pixels import convert
@@ -92,7 +100,9 @@ class TrainingSet:
         images = _images(pairs)
         self.pack = ensure_pack(images, pack_dir, storage, max_side)
         self._index = {image: index for index, image in enumerate(images)}
-        check_sizes(pairs, {x: self.pack.source_size(i) for x, i in self._index.items()}, "training")
+        check_sizes(
+            pairs, {x: self.pack.source_size(i) for x, i in self._index.items()}, "training"
+        )
         self.fingerprint = digest(self.pack.fingerprint, *(pair.name for pair in self.pairs))
 
     def __len__(self) -> int:

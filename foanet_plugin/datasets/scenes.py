@@ -35,14 +35,18 @@ def select(pairs: Sequence[Pair], only: str | None, exclude: str | None) -> list
     """Keep the scenes in ``only``, if given, and drop those in ``exclude``."""
     wanted, unwanted = scene_set(only or ""), scene_set(exclude or "")
     scenes = {pair.scene for pair in pairs}
-    keep = {s for s in scenes if canonical(s) not in unwanted and (not only or canonical(s) in wanted)}
+    keep = {
+        s for s in scenes if canonical(s) not in unwanted and (not only or canonical(s) in wanted)
+    }
     if not keep:
         raise DataError(
             f"none of the scenes here ({examples(sorted(scenes))}) is left by the data set's "
             "'only' and 'exclude' settings. Get the whole set, or set them to None."
         )
     if absent := wanted - {canonical(scene) for scene in scenes}:
-        log.warning("Some scenes that the config asks for are missing: %s.", examples(sorted(absent)))
+        log.warning(
+            "Some scenes that the config asks for are missing: %s.", examples(sorted(absent))
+        )
     return [pair for pair in pairs if pair.scene in keep]
 
 

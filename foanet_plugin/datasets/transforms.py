@@ -41,25 +41,33 @@ class RandomView:
         top, left = rng.integers(full - part + 1)
         views = {side: x[top : top + height, left : left + width] for side, x in sample.items()}
         size, method = (self.size, self.size), cv2.INTER_AREA
-        return {s: np.atleast_3d(cv2.resize(x, size, interpolation=method)) for s, x in views.items()}
+        return {
+            s: np.atleast_3d(cv2.resize(x, size, interpolation=method)) for s, x in views.items()
+        }
 
 
 @TRANSFORMS.register_module()
 @dataclass
 class RandomTone:
-    """Varies a photograph's exposure, gamma and white balance before it is degraded.
+    """Varies a photograph's exposure, gamma, black level and colour before it is degraded.
 
-    Real pairs pass through unchanged.
+    Published photographs are often darker and more vivid than a camera's own, so the ranges lean
+    the other way. Real pairs pass through unchanged.
     """
 
-    exposure: Range = (0.7, 1.15)
-    gamma: Range = (0.8, 1.2)
-    tint: float = 0.04
+    exposure: Range = (0.8, 1.15)
+    gamma: Range = (0.75, 1.15)
+    black: Range = (0.0, 0.03)
+    saturation: Range = (0.6, 1.05)
+    tint: float = 0.03
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         if "degraded" in sample:
             return sample
         gains = rng.uniform(*self.exposure) * np.exp(rng.normal(0, self.tint, 3))
         curves = np.linspace(0, 1, 256)[:, None, None] ** rng.uniform(*self.gamma) * gains
-        clean = to_rgb(convert(sample["clean"], np.uint8))
+        curves += rng.uniform(*self.black) * (1 - curves)
+        saturation = rng.uniform(*self.saturation)
+        mixing = saturation * np.eye(3) + (1 - saturation) / 3
+        clean = cv2.transform(to_rgb(convert(sample["clean"], np.uint8)), mixing)
         return {**sample, "clean": cv2.LUT(clean, convert(curves, np.uint8))}

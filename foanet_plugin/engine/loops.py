@@ -28,7 +28,12 @@ class TrainLoop(BaseLoop):
     epoch, max_epochs = 0, 1
 
     def __init__(
-        self, runner: "Trainer", batch_size: int, num_workers: int, max_iters: int, val_interval: int
+        self,
+        runner: "Trainer",
+        batch_size: int,
+        num_workers: int,
+        max_iters: int,
+        val_interval: int,
     ) -> None:
         self.batch_size, self.max_iters, self.val_interval = batch_size, max_iters, val_interval
         self.effective_batch = batch_size * processes.world_size()
@@ -93,7 +98,11 @@ class TrainLoop(BaseLoop):
         """Save, validate and heed signals; return whether training is over."""
         runner, finished = self.runner, self.iter >= self.max_iters
         runner.call_hook("after_step", is_last=finished)
-        if self.iter and runner.validation.pairs and (finished or self.iter % self.val_interval == 0):
+        if (
+            self.iter
+            and runner.validation.pairs
+            and (finished or self.iter % self.val_interval == 0)
+        ):
             runner.val_loop.run()
         if (number := self.stop.agreed()) or self.stop_training:
             runner.call_hook("after_step", is_last=True)
@@ -117,7 +126,9 @@ class ValidationLoop(BaseLoop):
         runner.model.eval()
         protocol, pairs = Protocol(**runner.settings["test_evaluator"]), runner.validation.pairs
         share = pairs[processes.rank() :: processes.world_size()]
-        scored = score_restorer(Restorer(runner.model.network), share, runner.validation.read, protocol)
+        scored = score_restorer(
+            Restorer(runner.model.network), share, runner.validation.read, protocol
+        )
         try:
             rows = list(takewhile(lambda _: not runner.loop.stop.number, scored))
         except MediaError as error:

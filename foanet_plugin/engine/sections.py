@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mmengine import registry as mmengine_registry
+from mmengine.hooks import EMAHook
 
 from foanet_plugin.datasets.samples import TrainingSet
 from foanet_plugin.engine.optim_wrapper import SafeOptimWrapper
@@ -40,6 +41,7 @@ _COUNTS = {
     "randomness": dict(seed=0),
 }
 _OPTIONAL_COUNTS = ("crop", "max_pairs", "max_side", "seed")
+_CLIP_KEYS = ("type", "max_norm", "norm_type", "clip_value")
 _HOOKS = dict(logger="ProgressHook", checkpoint="SafeCheckpointHook")
 
 #: The settings that each command cannot do without.
@@ -73,6 +75,9 @@ def check_sections(settings: dict[str, Any], required: tuple[str, ...]) -> None:
         TRANSFORMS.build(transform)
     if optimizer := (settings["optim_wrapper"] or {}).get("optimizer"):
         _check_component(optimizer, OPTIMIZERS)
+    clip = (settings["optim_wrapper"] or {}).get("clip_grad") or {}
+    for key in set(clip) - set(_CLIP_KEYS):
+        raise ConfigError(f"clip_grad has no setting {key!r}. {suggestion(key, _CLIP_KEYS)}")
     schedulers(settings)
     hooks(settings)
 
@@ -118,7 +123,9 @@ def training_set(settings: dict[str, Any]) -> TrainingSet:
 def schedulers(settings: dict[str, Any]) -> list[dict[str, Any]]:
     """The schedulers' configs. They count iterations, as the loop does."""
     given = settings["param_scheduler"] or []
-    configs = [dict(by_epoch=False) | cfg for cfg in ([given] if isinstance(given, dict) else given)]
+    configs = [
+        dict(by_epoch=False) | cfg for cfg in ([given] if isinstance(given, dict) else given)
+    ]
     for cfg in configs:
         _check_component(cfg, mmengine_registry.PARAM_SCHEDULERS)
         if cfg["by_epoch"] or "Plateau" in cfg["type"]:
@@ -142,6 +149,8 @@ def hooks(settings: dict[str, Any]) -> list[Any]:
             ours = " and ".join(_HOOKS.values())
             raise ConfigError(f"{cfg['type']} is replaced here by {ours}. Leave its 'type' out.")
         hook = HOOKS.build({key: value for key, value in cfg.items() if key != "priority"})
+        if isinstance(hook, EMAHook):  # It would check these only when the run begins.
+            _check_component(hook.ema_cfg, mmengine_registry.MODELS)
         hook.priority = cfg.get("priority", hook.priority)
         built.append(hook)
     return built

@@ -109,7 +109,9 @@ def _counters(scheduler: Any) -> dict[str, Any]:
 def _settings(runner: "Trainer") -> dict[str, Any]:
     """All that shapes the result, by dotted path."""
     sections = "model", "optim_wrapper", "param_scheduler", "train_cfg", "train_dataloader"
-    chosen = {key: runner.settings[key] for key in (*sections, "train_dataset", "val_cfg", "custom_hooks")}
+    chosen = {
+        key: runner.settings[key] for key in (*sections, "train_dataset", "val_cfg", "custom_hooks")
+    }
     facts = dict(seed=runner.seed, processes=runner.world_size, data=runner.data.fingerprint)
     return dict(_flatten(plain(chosen | facts), ""))
 

@@ -1,6 +1,7 @@
 """The Runner, and ``train``."""
 
 import logging
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -75,7 +76,9 @@ class Trainer(Runner):
         self._checkpoint = checkpoint
         self.validation = data.validation((settings["val_cfg"] or {}).get("max_pairs"))
         names = (pair.name for pair in self.validation.pairs)
-        self.validation_fingerprint = digest(data.fingerprint, str(settings["test_evaluator"]), *names)
+        self.validation_fingerprint = digest(
+            data.fingerprint, str(settings["test_evaluator"]), *names
+        )
         randomness = dict(seed=None) | settings["randomness"]
         if randomness["seed"] is None and checkpoint:
             randomness["seed"] = checkpoint["run"]["settings"]["seed"]
@@ -95,6 +98,7 @@ class Trainer(Runner):
             log_level="WARNING",
             visualizer=settings["visualizer"] and dict(settings["visualizer"]),
             randomness=randomness,
+            experiment_name=uuid.uuid4().hex,  # MMEngine shares loggers between runs of one name.
         )
         data.seed = self.seed
 

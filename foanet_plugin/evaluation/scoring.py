@@ -48,7 +48,9 @@ def pairs_to_score(restored: Path, clean: Path) -> list[Pair]:
     else:
         pairs = TwoFolders(str(restored), str(clean)).pairs(Path())
         if unused := set(images_in(clean).values()) - {pair.clean.path for pair in pairs}:
-            log.warning("%d clean images have no result: %s.", len(unused), examples(sorted(unused)))
+            log.warning(
+                "%d clean images have no result: %s.", len(unused), examples(sorted(unused))
+            )
     checked_sizes(pairs, "scored")
     return pairs
 

@@ -25,7 +25,9 @@ def unpack(image: Any) -> Unpacked:
         return _from_tensor(image)
     if isinstance(image, Image.Image):
         return _from_pil(image)
-    raise MediaError(f"Cannot restore a {type(image).__name__}. Pass an array, PIL image or tensor.")
+    raise MediaError(
+        f"Cannot restore a {type(image).__name__}. Pass an array, PIL image or tensor."
+    )
 
 
 def _from_array(array: Pixels) -> Unpacked:

@@ -49,7 +49,9 @@ def plan(inputs: Sequence[Path], out: str, overwrite: bool) -> list[Task]:
     sources: dict[Path, Path] = {}
     for source, result in tasks:
         if (other := sources.setdefault(result, source)) != source:
-            raise FoanetError(f"{other} and {source} would both become {result}. Restore them apart.")
+            raise FoanetError(
+                f"{other} and {source} would both become {result}. Restore them apart."
+            )
     return tasks
 
 

@@ -51,7 +51,10 @@ class Restorer:
         memory: float | None = None,
     ) -> None:
         if isinstance(weights, nn.Module):
-            network, device = weights, device or next((p.device for p in weights.parameters()), None)
+            network, device = (
+                weights,
+                device or next((p.device for p in weights.parameters()), None),
+            )
         else:
             network = read_weights(weights).build()
         self.device, self.strength = pick_device(device), _checked(strength)

@@ -56,7 +56,9 @@ class CurriculumLoss(StageLoss):
                 f"network's {len(stages)} stages."
             )
         errors = curriculum(stages, degraded, clean)
-        return self.weight * torch.stack([w * e for w, e in zip(weights, errors, strict=True)]).sum()
+        return (
+            self.weight * torch.stack([w * e for w, e in zip(weights, errors, strict=True)]).sum()
+        )
 
 
 @MODELS.register_module()

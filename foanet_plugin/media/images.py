@@ -54,6 +54,8 @@ def read_picture(path: Path) -> Picture:
                 "Save it as grey or RGB in 8 bits, 16 bits or 32-bit float."
             )
         metadata = {name: (image.get_typeof(name), image.get(name)) for name in kept}
+        if "exif-data" in metadata:  # Or the old orientation inside it would be written again.
+            metadata["orientation"] = pyvips.GValue.gint_type, 1
         pixels = image.numpy().reshape(image.height, image.width, image.bands)
         return Picture(pixels, metadata, dict(xres=image.xres, yres=image.yres))
 

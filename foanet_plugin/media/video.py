@@ -19,7 +19,7 @@ from foanet_plugin.media.pixels import MAX_PIXELS, Pixels
 # Playlists are formats too, and would open other files and addresses.
 _READ = dict(format_whitelist="mov,matroska,avi,mpegts", max_pixels=str(MAX_PIXELS))
 _TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
-_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
 _RGB_SPACE, _BT709, _FULL_RANGE = 0, 1, 2
 
 
@@ -102,6 +102,8 @@ class _Encoder:
         deep = first.format.components[0].bits > 8
         even = first.width % 2 == first.height % 2 == 0
         subsampled = even and first.format.chroma_width(2) == 1
+        # With full chroma interpolation, swscale's 16-bit RGB comes out wrong.
+        self.flags = _EXACT if deep else _EXACT | Interpolation.FULL_CHR_H_INT
         self.rgb_format = "rgb48le" if deep else "rgb24"
         self.turns = round(first.rotation / 90)
         self.tags = {name: getattr(first, name) for name in _TAGS}
@@ -131,13 +133,16 @@ class _Encoder:
 
     def write(self, frame: Any, process: Callable[[Pixels], Pixels]) -> None:
         size = self.stream.width, self.stream.height
-        rgb = self.to_rgb.reformat(frame, *size, self.rgb_format, interpolation=_EXACT)
+        rgb = self.to_rgb.reformat(frame, *size, self.rgb_format, interpolation=self.flags)
         result = np.rot90(process(np.rot90(rgb.to_ndarray(), self.turns)), -self.turns)
         out = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(result), self.rgb_format)
         for name, value in self.tags.items():
             setattr(out, name, value)
         out = self.from_rgb.reformat(
-            out, format=self.stream.pix_fmt, dst_color_range=out.color_range, interpolation=_EXACT
+            out,
+            format=self.stream.pix_fmt,
+            dst_color_range=out.color_range,
+            interpolation=self.flags,
         )
         time = frame.best_effort_timestamp
         if self.last_time is not None and (time is None or time <= self.last_time):

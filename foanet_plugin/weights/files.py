@@ -97,7 +97,9 @@ def write_weights(path: Path, weights: Weights) -> None:
     if path.suffix.lower() != ".safetensors":
         raise WeightsError(f"Cannot write weights as {path}. End the name in .safetensors.")
     metadata = dict(foanet_weights=WEIGHTS_VERSION, network=weights.network, card=weights.card)
-    tensors = {key: value.detach().cpu().contiguous().clone() for key, value in weights.state.items()}
+    tensors = {
+        key: value.detach().cpu().contiguous().clone() for key, value in weights.state.items()
+    }
     content = safetensors.torch.save(tensors, {k: json.dumps(v) for k, v in metadata.items()})
     files.write(path, content, durable=True)
 

@@ -70,6 +70,8 @@ class FusedMix(torch.autograd.Function):
         if ctx.needs_input_grad[5]:
             dterms = gains[:, :, None, None, None] * grad
         if ctx.needs_input_grad[6]:
-            dgains = torch.stack([t.flatten(1) @ g.flatten() for t, g in zip(terms, grad, strict=True)])
+            dgains = torch.stack(
+                [t.flatten(1) @ g.flatten() for t, g in zip(terms, grad, strict=True)]
+            )
         dbias = grad.flatten(2, 3).sum(2)
         return None, dx, dmatrices.sum(0), dweights.sum(0), dbias, dterms, dgains

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The release that the figures in docs/ were measured with. An installed PyTorch is kept.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint test-mmagic test-package
+
+demo: $(VENV)/.demo
+	$(BIN)/foanet demo
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# MMagic needs old pins and several gigabytes, so it has an environment of its own.
+test-mmagic: .venv-mmagic/.ready
+	.venv-mmagic/bin/pytest tests/outside/mmagic_checks.py
+
+# Builds the sdist and its wheel, and uses the wheel in a clean environment outside the checkout.
+test-package: $(VENV)/.dev
+	TORCH="$(TORCH)" $(BIN)/pytest tests/outside/package_checks.py
+
+$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml setup.py
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/pip install "$(TORCH)"
+	$(BIN)/pip install -e ".[$*]"
+	touch $@
+
+.venv-mmagic/.ready: pyproject.toml setup.py
+	$(PYTHON) -m venv .venv-mmagic
+	.venv-mmagic/bin/pip install -e ".[mmagic]" pytest
+	touch $@

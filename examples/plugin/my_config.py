@@ -1,0 +1,10 @@
+_base_ = ["{{$FOANET_CONFIGS:configs}}/foanet_custom.py"]
+
+custom_imports = dict(imports=["my_components"])
+
+model = dict(
+    network=dict(block=dict(operations=dict(gated=dict(type="GatedConv"), dilated7=None))),
+    losses=dict(spectrum=dict(type="SpectrumLoss", weight=0.1)),
+)
+train_dataset = dict(type="ListedPairs", table="train.csv")
+test_dataset = dict(type="ListedPairs", table="test.csv")

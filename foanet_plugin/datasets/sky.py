@@ -1,0 +1,76 @@
+"""Skies. A model that has seen too few pale ones takes them for haze, and darkens them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from foanet_plugin.datasets.pairs import Sample
+from foanet_plugin.media.pixels import Pixels, convert, to_rgb
+from foanet_plugin.registry import TRANSFORMS
+
+_LEAST_SKY = 0.04
+
+
+def find_sky(image: Pixels) -> Pixels:
+    """An ``H x W`` mask of bright or blue, smooth areas that are joined to the top edge."""
+    red, green, blue = cv2.split(image)
+    grey = (red + green + blue) / 3
+    rough = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    pale = (grey > 0.55) & (blue > red - 0.08)
+    azure = (blue > red + 0.08) & (blue > green) & (blue > 0.35)
+    _, labels = cv2.connectedComponents(((pale | azure) & (rough < 0.1)).view(np.uint8), None, 4)
+    sky = np.isin(labels, labels[0][labels[0] > 0]).view(np.uint8)
+    return (cv2.dilate(sky, np.ones((3, 3), np.uint8)) & (pale | azure)).astype(np.float32)
+
+
+def sky_colour(image: Pixels) -> Pixels | None:
+    """The mean colour of a float32 RGB image's sky, if it has one."""
+    small = cv2.resize(image, (64, 64))
+    sky = find_sky(small) > 0
+    return small[sky].mean(0) if sky.mean() > _LEAST_SKY else None
+
+
+def tinted(level: float, blueness: float, rng: np.random.Generator) -> Pixels:
+    """An RGB grey, shifted towards blue or, below zero, towards amber."""
+    tint = np.exp(blueness * np.array([-0.8, -0.1, 1.0]) + rng.normal(0, 0.01, 3))
+    return (level * tint).clip(max=1).astype(np.float32)
+
+
+@TRANSFORMS.register_module()
+@dataclass
+class RandomSky:
+    """Gives a photograph an overcast or pale sky. Real pairs and mapped rooms pass unchanged.
+
+    Args:
+        repaint: The chance that a sky is painted over.
+        add: The chance that a photograph without one gets a skyline or a misty horizon.
+    """
+
+    repaint: float = 0.5
+    add: float = 0.35
+
+    def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        if len(sample) > 1:
+            return sample
+        image = convert(to_rgb(sample["clean"]), np.float32)
+        mask = find_sky(image)
+        has_sky = mask.mean() > _LEAST_SKY
+        if rng.random() > (self.repaint if has_sky else self.add):
+            return sample
+        mask = mask * rng.uniform(0.7, 1) if has_sky else _skyline(*mask.shape, rng)
+        low = tinted(rng.uniform(0.65, 0.95), rng.normal(0.03, 0.04), rng)
+        high = low * tinted(rng.uniform(0.85, 1), abs(rng.normal(0, 0.12)), rng)
+        height = np.linspace(1, -1, len(image), dtype=np.float32).clip(0)[:, None, None]
+        painted = image + mask[..., None] * (low + height * (high - low) - image)
+        return dict(clean=convert(painted, sample["clean"].dtype))
+
+
+def _skyline(height: int, width: int, rng: np.random.Generator) -> Pixels:
+    """A mask above roofs, hills, or a horizon that fades."""
+    kind = rng.integers(3)
+    steps = rng.normal(0, (0.07, 0.04, 0.01)[kind], (1, rng.integers(3, 20)))
+    method = cv2.INTER_CUBIC if kind else cv2.INTER_NEAREST
+    edge = height * (rng.uniform(0.1, 0.5) + cv2.resize(steps, (width, 1), interpolation=method))
+    softness = height * rng.uniform(0.02, 0.15) if kind == 2 else 1
+    return ((edge - np.arange(height)[:, None]) / softness + 0.5).clip(0, 1).astype(np.float32)

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import torch
+from helpers import photo
+from skimage import color, metrics
+from torch.nn import functional
+
+from foanet_plugin.metrics import Protocol
+
+GAUSSIAN = dict(gaussian_weights=True, use_sample_covariance=False)
+
+
+@pytest.fixture(params=[(37, 23), (700, 401)])
+def images(request):
+    clean = photo(1, *request.param) / 255
+    noise = np.random.default_rng(0).normal(0, 0.05, clean.shape)
+    clean[:12, :12] = 1
+    return (0.8 * clean + 0.1 + noise).clip(0, 1), clean
+
+
+def ours(images, **protocol):
+    return Protocol(**protocol).score(*(image.astype(np.float32) for image in images))
+
+
+def their_ssim(a, b, **options):
+    return metrics.structural_similarity(a, b, data_range=1, channel_axis=2, **options)
+
+
+def test_the_default_protocol_matches_scikit_image(images):
+    psnr = metrics.peak_signal_noise_ratio(*images, data_range=1)
+    assert ours(images) == pytest.approx(
+        dict(psnr=psnr, ssim=their_ssim(*images, **GAUSSIAN)), abs=1e-5
+    )
+
+
+def test_y_matches_scikit_image(images):
+    luma = [color.rgb2ycbcr(image)[..., :1] / 255 for image in images]
+    psnr = metrics.peak_signal_noise_ratio(*luma, data_range=1)
+    expected = dict(psnr=psnr, ssim=their_ssim(*luma, **GAUSSIAN))
+    assert ours(images, channels="y") == pytest.approx(expected, abs=1e-4)
+
+
+def test_uniform_ssim_is_scikit_images_default(images):
+    assert ours(images, ssim="uniform")["ssim"] == pytest.approx(their_ssim(*images), abs=1e-5)
+
+
+def test_downsampled_ssim_matches_pytorchs_pooling(images):
+    height, width, _ = images[0].shape
+    factor = max(1, round(min(height, width) / 256))
+    tensors = (torch.tensor(image).permute(2, 0, 1) for image in images)
+    pooled = (
+        functional.adaptive_avg_pool2d(x, (height // factor, width // factor)) for x in tensors
+    )
+    expected = their_ssim(*(x.permute(1, 2, 0).numpy() for x in pooled), **GAUSSIAN)
+    assert ours(images, ssim="downsampled")["ssim"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_padded_ssim_matches_a_zero_padded_convolution(images):
+    a, b = (torch.tensor(image).permute(2, 0, 1)[:, None] for image in images)
+    bell = torch.exp(-(torch.arange(-5, 6).double() ** 2) / 4.5)
+    window = (bell[:, None] * bell / bell.sum() ** 2)[None, None]
+    ma, mb, aa, bb, ab = (
+        functional.conv2d(x, window, padding=5) for x in (a, b, a * a, b * b, a * b)
+    )
+    luminance = (2 * ma * mb + 1e-4) / (ma**2 + mb**2 + 1e-4)
+    expected = luminance * (2 * (ab - ma * mb) + 9e-4) / (aa + bb - ma**2 - mb**2 + 9e-4)
+    assert ours(images, ssim="padded")["ssim"] == pytest.approx(expected.mean().item(), abs=1e-5)
+
+
+def test_ciede2000_matches_scikit_image(images):
+    rng = np.random.default_rng(0)
+    for pair in (
+        images,
+        rng.random((2, 64, 64, 3)),
+        (np.zeros((16, 16, 3)), rng.random((16, 16, 3))),
+    ):
+        expected = color.deltaE_ciede2000(*map(color.rgb2lab, pair)).mean()
+        assert ours(pair, ciede2000=True)["ciede2000"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_identical_images_get_finite_top_scores(images):
+    assert ours([images[1]] * 2, ciede2000=True) == pytest.approx(
+        dict(psnr=100, ssim=1, ciede2000=0), abs=1e-6
+    )
