@@ -66,7 +66,10 @@ def _page(gradio: Any, restorer: Restorer, folder: Path) -> Any:
                 download = gradio.DownloadButton("Download", variant="primary", interactive=False)
             with gradio.Column(scale=3):
                 slider = gradio.ImageSlider(
-                    label="Before and after", interactive=False, max_height=700
+                    label="Before and after",
+                    interactive=False,
+                    max_height=700,
+                    buttons=["fullscreen"],
                 )
         events = [photo.change, strength.change]
         gradio.on(

@@ -48,7 +48,9 @@ def _photo(bench: Bench, folder: Path) -> Ratio:
     restore = partial(_restore, bench, folder / "in.jpg", folder / "out.jpg", NUMBA_CACHE_DIR=cache)
     notes = dict(seconds_with_first_compile=bench.timed(restore))
     ours, theirs = bench.race(restore, partial(_python, "-c", "import torch"))
-    return Ratio(f"foanet restore, one {width}x{height} photo", "import torch", ours, theirs, notes)
+    return Ratio(
+        f"foanet restore, one {width}x{height} photo", "import torch", ours, theirs, notes=notes
+    )
 
 
 def _folder(bench: Bench, folder: Path) -> Ratio:
@@ -81,7 +83,9 @@ def _video(bench: Bench, folder: Path) -> Ratio:
     restore = partial(_restore, bench, folder / "in.mp4", folder / "out.mp4")
     ours, theirs = bench.race(restore, recode, warm_up=False)
     work = f"foanet restore, {count} frames of {width}x{height} video"
-    return Ratio(work, "decoding and encoding", ours, theirs, dict(frames_a_second=count / ours))
+    return Ratio(
+        work, "decoding and encoding", ours, theirs, notes=dict(frames_a_second=count / ours)
+    )
 
 
 def _encode(path: Path, frames: Iterator[av.VideoFrame], width: int, height: int) -> None:

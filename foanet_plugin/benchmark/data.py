@@ -68,7 +68,9 @@ def _crops(bench: Bench, folder: Path) -> Iterator[Ratio]:
     for cold in (False, True) if hasattr(os, "posix_fadvise") else (False,):
         seconds, other = bench.race(partial(ours, cold), partial(theirs, cold))
         work = f"{_PAIRS} pairs of {side}x{side} crops, {'cold' if cold else 'warm'} cache"
-        yield Ratio(work, "PNG in LMDB", seconds, other, dict(crops_a_second=2 * _PAIRS / seconds))
+        yield Ratio(
+            work, "PNG in LMDB", seconds, other, notes=dict(crops_a_second=2 * _PAIRS / seconds)
+        )
 
 
 def _evict(path: Path) -> None:

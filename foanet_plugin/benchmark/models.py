@@ -77,7 +77,7 @@ def _inference(bench: Bench, *size: int) -> Ratio:
     ours, literal, convolution = bench.race(*works, partial(dense, features))
     floor = convolution * MULTIPLY_ADDS / (9 * 32 * 32)
     work = f"Paper model, inference at {width}x{height}"
-    return Ratio(work, "the literal model", ours, literal, dict(share_of_floor=floor / ours))
+    return Ratio(work, "the literal model", ours, literal, notes=dict(share_of_floor=floor / ours))
 
 
 def training_step(
@@ -104,7 +104,7 @@ def _training(bench: Bench, batch: int) -> Iterator[Ratio]:
     ours, theirs = bench.race(*steps, warm_up=False)
     work = "Paper model, {}x{} training step, batch {}".format(*bench.size(200, 200), batch)
     notes = dict(share_of_peak_memory=our_bytes / literal_bytes, peak_gigabytes=our_bytes / 1e9)
-    yield Ratio(work, "the literal model", ours, theirs, notes)
+    yield Ratio(work, "the literal model", ours, theirs, notes=notes)
     if bench.device.type == "cuda":
         step = training_step(bench, network, batch, accelerated=True)
         for _ in range(3):  # Compiling and recording the graph take several calls.

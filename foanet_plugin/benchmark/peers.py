@@ -35,7 +35,7 @@ def against_peers(bench: Bench) -> Iterator[Ratio]:
             works = partial(Restorer(network, "cpu"), image), _peer(bench.peers[peer], image)
             ours, theirs = bench.race(*works)
             notes = dict(frames_a_second=1 / ours)
-            yield Ratio(f"{model} at {width}x{height}", peer, ours, theirs, notes)
+            yield Ratio(f"{model} at {width}x{height}", peer, ours, theirs, notes=notes)
 
 
 def _peer(path: Path, image: Pixels) -> Callable[[], Any]:

@@ -25,7 +25,7 @@ class Ratio:
     against: str
     seconds: float
     other_seconds: float
-    notes: dict[str, float] = field(default_factory=dict)
+    notes: dict[str, float] = field(default_factory=dict, kw_only=True)
 
     def as_dict(self) -> dict[str, Any]:
         """Plain data; ``speedup`` is above 1 where ours is quicker."""

@@ -100,8 +100,6 @@ class FolderPairs(PairSource):
                 "data/README.md shows the layouts."
             )
         if len(homes) > 1 and not self.sequences:
-            raise DataError(
-                "more than one folder could be meant: "
-                f"{examples(root.joinpath(*home) for home in sorted(homes))}. Move all but one away."
-            )
+            listed = examples(root.joinpath(*home) for home in sorted(homes))
+            raise DataError(f"more than one folder could be meant: {listed}. Keep only one.")
         return pairing.by_name(entries)

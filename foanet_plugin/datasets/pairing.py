@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from foanet_plugin import files
@@ -29,7 +30,8 @@ def images_in(folder: Path) -> dict[str, Path]:
 def by_name(entries: Iterable[tuple[Sequence[str], Path]]) -> dict[str, Path]:
     """Name files by their path's parts, less the extension and the folders that all share."""
     listed = list(entries)
-    shared = len(os.path.commonprefix([list(parts[:-1]) for parts, _ in listed]))
+    levels = zip(*{tuple(parts[:-1]) for parts, _ in listed}, strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     named: dict[str, list[Path]] = defaultdict(list)
     for parts, path in listed:
         named[os.path.splitext("/".join(parts[shared:]))[0]].append(path)

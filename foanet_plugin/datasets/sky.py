@@ -21,7 +21,7 @@ def find_sky(image: Pixels) -> Pixels:
     azure = (blue > red + 0.08) & (blue > green) & (blue > 0.35)
     _, labels = cv2.connectedComponents(((pale | azure) & (rough < 0.1)).view(np.uint8), None, 4)
     sky = np.isin(labels, labels[0][labels[0] > 0]).view(np.uint8)
-    return (cv2.dilate(sky, np.ones((3, 3), np.uint8)) & (pale | azure)).astype(np.float32)
+    return ((cv2.dilate(sky, np.ones((3, 3), np.uint8)) > 0) & (pale | azure)).astype(np.float32)
 
 
 def sky_colour(image: Pixels) -> Pixels | None:
@@ -58,7 +58,7 @@ class RandomSky:
         has_sky = mask.mean() > _LEAST_SKY
         if rng.random() > (self.repaint if has_sky else self.add):
             return sample
-        mask = mask * rng.uniform(0.7, 1) if has_sky else _skyline(*mask.shape, rng)
+        mask = mask * rng.uniform(0.7, 1) if has_sky else _skyline(len(mask), mask.shape[1], rng)
         low = tinted(rng.uniform(0.65, 0.95), rng.normal(0.03, 0.04), rng)
         high = low * tinted(rng.uniform(0.85, 1), abs(rng.normal(0, 0.12)), rng)
         height = np.linspace(1, -1, len(image), dtype=np.float32).clip(0)[:, None, None]

@@ -41,7 +41,7 @@ class TrainLoop(BaseLoop):
         self.seconds = 0.0
         self.stop_training = False  # For MMEngine's EarlyStoppingHook.
         self.stop = processes.StopRequest(runner.device)
-        loader = DataLoader(
+        loader: DataLoader[Any] = DataLoader(
             runner.data,  # type: ignore[arg-type]
             batch_sampler=self,  # type: ignore[arg-type]
             num_workers=num_workers,
@@ -61,7 +61,7 @@ class TrainLoop(BaseLoop):
         return (range(at, at + self.batch_size) for at in range(first, last, self.effective_batch))
 
     def run(self) -> Any:
-        """Train until ``max_iters``, or until a signal, which raises ``Stopped`` after a save."""
+        """Train until ``max_iters``, or until a signal, which saves and raises."""
         runner = self.runner
         runner.call_hook("before_train")
         runner.call_hook("before_train_epoch")
@@ -108,7 +108,7 @@ class TrainLoop(BaseLoop):
             runner.call_hook("after_step", is_last=True)
         if number:
             message = f"Stopped at step {self.iter}, and saved. Continue with --resume."
-            raise processes.Stopped(message, number)
+            raise processes.StoppedError(message, number)
         return finished or self.stop_training
 
 

@@ -17,7 +17,7 @@ T = TypeVar("T")
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-class Stopped(FoanetError):
+class StoppedError(FoanetError):
     """A signal ended the run, after its checkpoint was saved."""
 
     def __init__(self, message: str, number: int) -> None:
@@ -88,6 +88,6 @@ class StopRequest:
 
 
 def ignore_stop_signals(_: int) -> None:
-    """For data workers, which get a terminal's or a scheduler's signals too but must outlast them."""
+    """For data workers, which get the run's signals too but must outlast them."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)

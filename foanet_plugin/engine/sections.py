@@ -128,7 +128,7 @@ def schedulers(settings: dict[str, Any]) -> list[dict[str, Any]]:
     ]
     for cfg in configs:
         _check_component(cfg, mmengine_registry.PARAM_SCHEDULERS)
-        if cfg["by_epoch"] or "Plateau" in cfg["type"]:
+        if cfg["by_epoch"] or "Plateau" in str(cfg["type"]):
             raise ConfigError(
                 f"The scheduler {cfg['type']} counts epochs, so it would never move. "
                 "Give its schedule in iterations, with by_epoch=False."

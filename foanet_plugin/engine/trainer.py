@@ -175,7 +175,8 @@ class Trainer(Runner):
         if processes.rank() == 0:
             write_record(self)
         log.info(
-            "Training on %d pairs and validating on %d, on %s in %d process(es). Weights: %s. Logs: %s",
+            "Training on %d pairs and validating on %d, on %s in %d process(es). "
+            "Weights: %s. Logs: %s",
             *(len(self.data), len(self.validation.pairs), self.device, self.world_size),
             *(self.origin, self.log_dir),
         )

@@ -67,7 +67,7 @@ def score_files(pairs: Sequence[Pair], protocol: Protocol) -> Iterator[Row]:
 
 def _row(pair: Pair, protocol: Protocol, clean: Pixels, images: dict[str, Pixels]) -> Row:
     truth = np.ascontiguousarray(convert(clean, np.float32))
-    scores = {}
+    scores: dict[str, float] = {}
     for prefix, image in images.items():
         try:
             found = protocol.score(np.ascontiguousarray(convert(image, np.float32)), truth)

@@ -122,7 +122,7 @@ class Restorer:
         return None
 
     def _tensor(self, rgb: Pixels) -> Tensor:
-        floats = np.require(convert(rgb, np.float32), requirements="CW")
+        floats = np.require(convert(rgb, np.float32), requirements=["C", "W"])
         return torch.from_numpy(floats)[None].permute(0, 3, 1, 2).to(self.device)
 
 

@@ -3,6 +3,8 @@
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
+_NOISE = 0.01
+
 
 class Steadier:
     """Averages an estimate over the frames of one video.
@@ -13,10 +15,10 @@ class Steadier:
     Args:
         rate: The share of a new estimate that a still frame takes.
         motion: The change of a cell's colour at which it takes all of it.
-        cut: The mean change of colour that counts as a cut.
+        cut: The mean change of colour that counts as a cut, as a share of the frame's contrast.
     """
 
-    def __init__(self, rate: float = 0.1, motion: float = 0.06, cut: float = 0.07) -> None:
+    def __init__(self, rate: float = 0.1, motion: float = 0.06, cut: float = 0.5) -> None:
         self.rate, self.motion, self.cut = rate, motion, cut
         self._last: tuple[Tensor, Tensor] | None = None
 
@@ -26,7 +28,8 @@ class Steadier:
         if self._last is not None:
             last_cells, last = self._last
             change = cells - last_cells
-            if change.abs().mean() < self.cut:
+            contrast = (cells - _level(cells)).abs().mean()
+            if change.abs().mean() < self.cut * contrast + _NOISE:
                 moved = (change - _level(change)).abs().mean(1, keepdim=True)
                 local = last.lerp(estimate, (self.rate + moved / self.motion).clamp(max=1))
                 estimate = local - _level(local) + _level(last).lerp(_level(estimate), self.rate)

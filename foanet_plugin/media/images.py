@@ -146,7 +146,7 @@ def _open_bmp(path: Path) -> Any:
     with BmpImageFile(path) as bitmap:
         _check_size(path, *bitmap.size)
         mode = {"1": "L", "P": "RGB"}.get(bitmap.mode, bitmap.mode)
-        return _to_vips(np.atleast_3d(bitmap.convert(mode)))
+        return _to_vips(np.atleast_3d(np.asarray(bitmap.convert(mode))))
 
 
 def _check_size(path: Path, width: int, height: int) -> None:

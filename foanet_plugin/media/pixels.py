@@ -12,7 +12,7 @@ MAX_PIXELS = 250_000_000
 
 def peak(dtype: DTypeLike) -> float:
     """The value of white."""
-    kind = np.dtype(dtype)
+    kind: Any = np.dtype(dtype)
     return 1.0 if kind.kind == "f" else float(np.iinfo(kind).max)
 
 

@@ -91,7 +91,7 @@ def _frames(
     promised = (reader.duration or 0) / av.time_base
     if reached and reached < promised - min(1, 0.2 * promised):
         raise MediaError(
-            f"{source} ends after {float(reached):.1f} of its {promised:.1f} seconds. Copy it again."
+            f"{source} ends after {float(reached):.1f} of {promised:.1f} seconds. Copy it again."
         )
 
 

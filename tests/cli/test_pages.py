@@ -78,13 +78,16 @@ def test_the_ui(page, port):
             assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
             page.goto(f"http://127.0.0.1:{port}")
             page.locator("input[type=file]").first.set_input_files(f"{MARKUP}.png")
-            link = page.get_by_text("Download", exact=True)
+            link, after = (
+                page.get_by_text("Download", exact=True),
+                page.locator("img[src*=image]").last,
+            )
             for strength in (1, 0.5):
                 if strength != 1:
-                    before = link.get_attribute("href")
+                    shown = after.get_attribute("src")
                     page.locator("input[type=range]").first.fill(str(strength))
-                    expect(link).not_to_have_attribute("href", before, timeout=60_000)
-                page.locator("a[href*=_restored]").wait_for(timeout=120_000)
+                    expect(after).not_to_have_attribute("src", shown, timeout=60_000)
+                expect(link).to_be_enabled(timeout=60_000)
                 with page.expect_download() as download:
                     link.click()
                 assert np.array_equal(

@@ -115,6 +115,20 @@ def test_threads_get_the_results_they_would_alone(restorer):
     )
 
 
+def test_a_forked_data_worker_can_restore(restorer):
+    torch.set_num_threads(2)
+    expected = restorer(HAZY)
+    loader = torch.utils.data.DataLoader(
+        [HAZY],
+        None,
+        num_workers=1,
+        collate_fn=restorer,
+        multiprocessing_context="fork",
+        timeout=120,
+    )
+    assert np.abs(next(iter(loader)) - expected.astype(int)).max() <= 1
+
+
 def test_bands_give_the_whole_images_result(monkeypatch):
     monkeypatch.setattr(bands, "_BAND_PIXELS", 1)
     network, image = FOANet(16, 4), convert(photo(0, 30, 111), np.float32)

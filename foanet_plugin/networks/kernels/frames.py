@@ -25,11 +25,11 @@ def _share(cell: int, pixel: int, side: int, length: int) -> Any:
 
 
 @njit(nogil=True, fastmath=True, error_model="numpy")
-def _thumbnail_row(out: Any, rows: Any, y: int, scale: Any) -> None:
+def _thumbnail_row(out: Any, rows: Any, y: int, peak: float) -> None:
     side, height, width = len(out), len(rows), rows.shape[1] // 3
     sums = np.zeros(3 * width, np.float32)
     for source in _covered(y, side, height):
-        share, row = scale * _share(y, source, side, height), rows[source]
+        share, row = np.float32(_share(y, source, side, height) / peak), rows[source]
         for i in range(len(sums)):
             sums[i] += share * np.float32(row[i])
     for x in range(side):
@@ -39,18 +39,26 @@ def _thumbnail_row(out: Any, rows: Any, y: int, scale: Any) -> None:
             red += share * sums[3 * source]
             green += share * sums[3 * source + 1]
             blue += share * sums[3 * source + 2]
-        out[x, 0], out[x, 1], out[x, 2] = red, green, blue
+        out[y, x, 0], out[y, x, 1], out[y, x, 2] = red, green, blue
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def thumbnail(out: Any, rows: Any, peak: float) -> None:
+def thumbnail(parts: int, out: Any, rows: Any, peak: float) -> None:
     """Average ``H x 3W`` samples, white being ``peak``, into float32 ``side x side x 3``."""
-    for y in prange(len(out)):
-        _thumbnail_row(out[y], rows, np.int64(y), np.float32(1 / peak))
+    if parts == 1:
+        for y in range(len(out)):
+            _thumbnail_row(out, rows, y, peak)
+    else:
+        for y in prange(len(out)):
+            _thumbnail_row(out, rows, np.int64(y), peak)
 
 
 @njit(nogil=True, fastmath=True, error_model="numpy")
-def _correct_row(out: Any, row: Any, upper: Any, lower: Any, t: Any, peak: Any, half: Any) -> None:
+def _correct_row(out: Any, row: Any, maps: Any, depth: float, peak: Any) -> None:
+    """``depth`` is how far down the image the row's centre lies, from 0 to 1."""
+    at = max(depth * len(maps) - 0.5, 0.0)
+    upper, lower, t = maps[int(at)], maps[min(int(at) + 1, len(maps) - 1)], np.float32(at % 1)
+    half = np.float32(0.5 if peak > 1 else 0)  # Integers are rounded.
     scale, zero = np.float32(1) / peak, np.float32(0)
     width = len(row) // 3
     luma, planes = np.empty(width, np.float32), np.empty((3, width), np.float32)
@@ -75,12 +83,11 @@ def _correct_row(out: Any, row: Any, upper: Any, lower: Any, t: Any, peak: Any, 
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def correct(out: Any, rows: Any, maps: Any, peak: float) -> None:
+def correct(parts: int, out: Any, rows: Any, maps: Any, peak: float) -> None:
     """Correct and clip ``H x 3W`` samples, with ``h x MAPS x W`` maps that are already as wide."""
-    height, last = len(rows), len(maps) - 1
-    half = np.float32(0.5 if peak > 1 else 0)  # Integers are rounded.
-    for y in prange(height):
-        at = max((y + 0.5) * len(maps) / height - 0.5, 0.0)
-        above = min(int(at), last)
-        upper, lower, t = maps[above], maps[min(above + 1, last)], np.float32(at - above)
-        _correct_row(out[y], rows[y], upper, lower, t, np.float32(peak), half)
+    if parts == 1:
+        for y in range(len(rows)):
+            _correct_row(out[y], rows[y], maps, (y + 0.5) / len(rows), np.float32(peak))
+    else:
+        for y in prange(len(rows)):
+            _correct_row(out[y], rows[y], maps, (y + 0.5) / len(rows), np.float32(peak))

@@ -33,7 +33,9 @@ def _workspace(windows: tuple[Window, ...], channels: int, parts: int) -> tuple[
         np.outer([1, channels], range(max(channels, len(taps)))).astype(np.int64),
         torch.zeros(parts, stage.PLANES, rows * pitch, dtype=torch.float32).numpy(),
         np.zeros((parts, 2, rows * columns), np.int64),
-        (margin, pitch, margin * (pitch + channels)),
+        margin,
+        pitch,
+        margin * (pitch + channels),
     )
 
 

@@ -68,10 +68,10 @@ def _at(array: Any, index: int) -> Any:
 @njit(nogil=True)
 def _forward_part(
     part: int, out: Any, x: Any, matrices: Any, weights: Any, bias: Any, terms: Any, gains: Any,
-    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any, geometry: Any,
+    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
+    margin: int, pitch: int, origin: int,
 ) -> None:  # fmt: skip
     images, height, width, c = x.shape
-    margin, pitch, origin = geometry
     count, slots = tiles.tile_count(height, width), out.shape[1]
     source, floored = advance(_at(planes[part], 0), origin), advance(_at(planes[part], 1), origin)
     filtered, total = advance(_at(planes[part], 2), origin), advance(_at(planes[part], 3), origin)
@@ -102,10 +102,9 @@ def _forward_part(
 def _backward_part(
     part: int, dx: Any, dmatrices: Any, dweights: Any, grad: Any, x: Any, transposed: Any,
     weights: Any, filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
-    geometry: Any,
+    margin: int, pitch: int, origin: int,
 ) -> None:  # fmt: skip
     images, height, width, c = x.shape
-    margin, pitch, origin = geometry
     count, slots = tiles.tile_count(height, width), grad.shape[1]
     source, floored = advance(_at(planes[part], 0), origin), advance(_at(planes[part], 1), origin)
     filtered, total = advance(_at(planes[part], 2), origin), advance(_at(planes[part], 3), origin)
@@ -139,29 +138,23 @@ def _backward_part(
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def forward(
-    out: Any, x: Any, matrices: Any, weights: Any, bias: Any, terms: Any, gains: Any,
-    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any, geometry: Any,
-) -> None:  # fmt: skip
+def forward(parts: int, *arrays: Any) -> None:
     """``out = bias + sum(gains[j] * terms[j]) + sum(filter_i(x) @ matrices[i])``, per image."""
-    for part in prange(len(planes)):
-        _forward_part(
-            np.int64(part), out, x, matrices, weights, bias, terms, gains,
-            filters, offsets, counting, planes, tables, geometry,
-        )  # fmt: skip
+    if parts == 1:
+        _forward_part(np.int64(0), *arrays)
+    else:
+        for part in prange(parts):
+            _forward_part(np.int64(part), *arrays)
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def backward(
-    dx: Any, dmatrices: Any, dweights: Any, grad: Any, x: Any, transposed: Any, weights: Any,
-    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any, geometry: Any,
-) -> None:  # fmt: skip
+def backward(parts: int, *arrays: Any) -> None:
     """The gradients of ``forward``. Each part adds to its own ``dmatrices`` and ``dweights``.
 
     The filtered images are computed again, which is quicker than keeping them.
     """
-    for part in prange(len(planes)):
-        _backward_part(
-            np.int64(part), dx, dmatrices, dweights, grad, x, transposed, weights,
-            filters, offsets, counting, planes, tables, geometry,
-        )  # fmt: skip
+    if parts == 1:
+        _backward_part(np.int64(0), *arrays)
+    else:
+        for part in prange(parts):
+            _backward_part(np.int64(part), *arrays)

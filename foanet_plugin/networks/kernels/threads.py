@@ -17,10 +17,13 @@ def thread_count() -> int:
 
 
 def launch(kernel: Callable[..., None], *arguments: Any) -> None:
-    """Call a ``parallel=True`` kernel."""
+    """Call ``kernel(parts, *arguments)``.
+
+    Given one part, a kernel stays off the thread pool, which a forked process cannot use.
+    """
     threads = torch.get_num_threads()
     with _LAUNCH:
         numba.set_num_threads(thread_count())
-        kernel(*arguments)
+        kernel(thread_count(), *arguments)
     if torch.get_num_threads() != threads:  # Numba's start-up resets the shared OpenMP pool.
         torch.set_num_threads(threads)
