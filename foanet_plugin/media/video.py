@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from foanet_plugin import files
 from foanet_plugin.errors import MediaError
@@ -19,7 +19,7 @@ from foanet_plugin.media.pixels import MAX_PIXELS, Pixels
 # Playlists are formats too, and would open other files and addresses.
 _READ = dict(format_whitelist="mov,matroska,avi,mpegts", max_pixels=str(MAX_PIXELS))
 _TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
-_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
+_EXACT, _FULL_CHROMA = 0x40002, 0x2000  # swscale's flags: bilinear with accurate rounding.
 _RGB_SPACE, _BT709, _FULL_RANGE = 0, 1, 2
 
 
@@ -103,7 +103,7 @@ class _Encoder:
         even = first.width % 2 == first.height % 2 == 0
         subsampled = even and first.format.chroma_width(2) == 1
         # With full chroma interpolation, swscale's 16-bit RGB comes out wrong.
-        self.flags = _EXACT if deep else _EXACT | Interpolation.FULL_CHR_H_INT
+        self.flags = _EXACT if deep else _EXACT | _FULL_CHROMA
         self.rgb_format = "rgb48le" if deep else "rgb24"
         self.turns = round(first.rotation / 90)
         self.tags = {name: getattr(first, name) for name in _TAGS}
@@ -128,6 +128,7 @@ class _Encoder:
             self.stream.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
         self.to_rgb, self.from_rgb = VideoReformatter(), VideoReformatter()
         self.step = max(1, round(1 / (rate * video.time_base)))
+        self.by_decoding_order = video.container.format.name == "avi"
         self.last_time: int | None = None
         self.durations: dict[int, int] = {}
 
@@ -144,7 +145,7 @@ class _Encoder:
             dst_color_range=out.color_range,
             interpolation=self.flags,
         )
-        time = frame.best_effort_timestamp
+        time = frame.dts if self.by_decoding_order else frame.pts
         if self.last_time is not None and (time is None or time <= self.last_time):
             time = self.last_time + self.step
         out.pts = self.last_time = time or 0

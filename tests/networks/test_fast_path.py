@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 import torch
+from helpers import run
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
@@ -70,6 +73,15 @@ def test_users_operations_work_beside_the_fused_ones(kept):
     network = FOANet(16, 2, block=dict(type="FOA", operations=own | kept))
     assert not can_fuse(network.block.operations["tanh"])
     assert_matches_literal(network, torch.rand(2, 3, 11, 13))
+
+
+def test_the_first_launch_keeps_pytorchs_thread_count():
+    code = (
+        "import torch; from foanet_plugin.networks import FOANet; torch.set_num_threads(1)\n"
+        "for _ in range(30): FOANet(16, 2)(torch.rand(4, 3, 8, 8)).sum().backward()\n"
+        "print(torch.get_num_threads())"
+    )
+    assert run(sys.executable, "-c", code, OMP_NUM_THREADS=2).stdout.strip() == "1"
 
 
 def test_the_training_step_is_one_graph_for_torch_compile():

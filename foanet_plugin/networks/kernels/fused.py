@@ -39,9 +39,9 @@ def _workspace(windows: tuple[Window, ...], channels: int, parts: int) -> tuple[
     )
 
 
-def _run(kernel: Any, windows: tuple[Window, ...], channels: int, *tensors: Tensor) -> None:
+def _run(kernel: Any, windows: tuple[Window, ...], parts: int, *tensors: Tensor) -> None:
     arrays = [tensor.detach().contiguous().numpy() for tensor in tensors]
-    launch(kernel, *arrays, *_workspace(windows, channels, thread_count()))
+    launch(kernel, parts, *arrays, *_workspace(windows, tensors[0].shape[-1], parts))
 
 
 class FusedMix(torch.autograd.Function):
@@ -53,7 +53,7 @@ class FusedMix(torch.autograd.Function):
         bias: Tensor, terms: Tensor, gains: Tensor,
     ) -> Tensor:  # fmt: skip
         out = x.new_empty(*bias.shape[:2], *x.shape[1:])
-        _run(stage.forward, windows, x.shape[-1], out, x, matrices, weights, bias, terms, gains)
+        _run(stage.forward, windows, thread_count(), out, x, matrices, weights, bias, terms, gains)
         ctx.windows = windows
         ctx.save_for_backward(x, matrices, weights, terms, gains)
         return out
@@ -62,12 +62,12 @@ class FusedMix(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, matrices, weights, terms, gains = ctx.saved_tensors
-        grad = grad.contiguous()
+        grad, parts = grad.contiguous(), thread_count()
         dx = x.new_empty(x.shape)
-        dmatrices = x.new_zeros(thread_count(), *matrices.shape)
-        dweights = x.new_zeros(thread_count(), *weights.shape)
+        dmatrices = x.new_zeros(parts, *matrices.shape)
+        dweights = x.new_zeros(parts, *weights.shape)
         inputs = grad, x, matrices.mT, weights
-        _run(stage.backward, ctx.windows, x.shape[-1], dx, dmatrices, dweights, *inputs)
+        _run(stage.backward, ctx.windows, parts, dx, dmatrices, dweights, *inputs)
         dterms = dgains = None
         if ctx.needs_input_grad[5]:
             dterms = gains[:, :, None, None, None] * grad

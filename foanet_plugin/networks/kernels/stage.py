@@ -138,23 +138,43 @@ def _backward_part(
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def forward(parts: int, *arrays: Any) -> None:
+def forward(
+    parts: int, out: Any, x: Any, matrices: Any, weights: Any, bias: Any, terms: Any, gains: Any,
+    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
+    margin: int, pitch: int, origin: int,
+) -> None:  # fmt: skip
     """``out = bias + sum(gains[j] * terms[j]) + sum(filter_i(x) @ matrices[i])``, per image."""
     if parts == 1:
-        _forward_part(np.int64(0), *arrays)
+        _forward_part(
+            np.int64(0), out, x, matrices, weights, bias, terms, gains,
+            filters, offsets, counting, planes, tables, margin, pitch, origin,
+        )  # fmt: skip
     else:
         for part in prange(parts):
-            _forward_part(np.int64(part), *arrays)
+            _forward_part(
+                np.int64(part), out, x, matrices, weights, bias, terms, gains,
+                filters, offsets, counting, planes, tables, margin, pitch, origin,
+            )  # fmt: skip
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def backward(parts: int, *arrays: Any) -> None:
+def backward(
+    parts: int, dx: Any, dmatrices: Any, dweights: Any, grad: Any, x: Any, transposed: Any,
+    weights: Any, filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
+    margin: int, pitch: int, origin: int,
+) -> None:  # fmt: skip
     """The gradients of ``forward``. Each part adds to its own ``dmatrices`` and ``dweights``.
 
     The filtered images are computed again, which is quicker than keeping them.
     """
     if parts == 1:
-        _backward_part(np.int64(0), *arrays)
+        _backward_part(
+            np.int64(0), dx, dmatrices, dweights, grad, x, transposed, weights,
+            filters, offsets, counting, planes, tables, margin, pitch, origin,
+        )  # fmt: skip
     else:
         for part in prange(parts):
-            _backward_part(np.int64(part), *arrays)
+            _backward_part(
+                np.int64(part), dx, dmatrices, dweights, grad, x, transposed, weights,
+                filters, offsets, counting, planes, tables, margin, pitch, origin,
+            )  # fmt: skip

@@ -16,14 +16,14 @@ def thread_count() -> int:
     return min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-def launch(kernel: Callable[..., None], *arguments: Any) -> None:
+def launch(kernel: Callable[..., None], parts: int, *arguments: Any) -> None:
     """Call ``kernel(parts, *arguments)``.
 
     Given one part, a kernel stays off the thread pool, which a forked process cannot use.
     """
     threads = torch.get_num_threads()
     with _LAUNCH:
-        numba.set_num_threads(thread_count())
-        kernel(thread_count(), *arguments)
+        numba.set_num_threads(parts)
+        kernel(parts, *arguments)
     if torch.get_num_threads() != threads:  # Numba's start-up resets the shared OpenMP pool.
         torch.set_num_threads(threads)
