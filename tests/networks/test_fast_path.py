@@ -84,6 +84,16 @@ def test_the_first_launch_keeps_pytorchs_thread_count():
     assert run(sys.executable, "-c", code, OMP_NUM_THREADS=2).stdout.strip() == "1"
 
 
+def test_kernels_that_were_compiled_in_different_processes_work_together(tmp_path):
+    forward = "import torch, foanet_plugin.networks as n; n.FOANet(16, 1)(torch.rand(1, 3, 2, 2))"
+    both = (
+        "import torch; from foanet_plugin.benchmark import Bench, models\n"
+        "models.check_agreement(Bench(torch.device('cpu'), 1, 1, {}))"
+    )
+    for code in (forward, both):
+        assert run(sys.executable, "-c", code, NUMBA_CACHE_DIR=tmp_path).returncode == 0
+
+
 def test_the_training_step_is_one_graph_for_torch_compile():
     network, image = FOANet(8, 2), torch.rand(1, 3, 8, 8)
     compiled = torch.compile(network, fullgraph=True, backend="eager")

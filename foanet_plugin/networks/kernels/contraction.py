@@ -16,12 +16,17 @@ ROWS = 6  # Six vectors of sums fill twelve of AVX2's sixteen registers.
 _STEPS = 96  # Steps taken before moving on, so that their data stays in the first cache.
 
 
-def _contraction(spread: bool) -> Any:
-    @njit(forceinline=True)
+def _contraction(name: str, spread: bool) -> Any:
+    def compiled(function: Any) -> Any:
+        # Numba links cached code by name, so with one name a kernel could get the other variant.
+        function.__qualname__ = f"{name}_{function.__name__}"
+        return njit(function)
+
+    @compiled
     def fetch(a: Any, index: int) -> Any:
         return splat(a[index]) if spread else load(a, index)
 
-    @njit
+    @compiled
     def block(
         out: Any, o: Any, a: Any, i: Any, a_steps: Any, b: Any, b_steps: Any, steps: int, add: bool
     ) -> None:
@@ -46,7 +51,7 @@ def _contraction(spread: bool) -> Any:
         store(out, o[4], s4)
         store(out, o[5], s5)
 
-    @njit
+    @compiled
     def contract(
         out: Any, out_at: Any, a: Any, a_at: Any, rows: int,
         a_steps: Any, b: Any, b_steps: Any, steps: int, channels: int, add: bool,
@@ -73,5 +78,5 @@ def _six(table: Any, row: int, last: int) -> tuple[int, int, int, int, int, int]
     )  # fmt: skip
 
 
-depthwise = _contraction(spread=False)
-pointwise = _contraction(spread=True)
+depthwise = _contraction("depthwise", spread=False)
+pointwise = _contraction("pointwise", spread=True)
