@@ -89,8 +89,10 @@ class TrainLoop(BaseLoop):
             runner.model.train()
         runner.call_hook("before_train_iter", batch_idx=self.iter, data_batch=batch)
         outputs = runner.model.train_step(batch, runner.optimizer)
-        self.seconds += time.monotonic() - started
+        before = self.seconds
+        self.seconds = before + time.monotonic() - started  # For the hooks to read.
         runner.call_hook("after_train_iter", batch_idx=self.iter, data_batch=batch, outputs=outputs)
+        self.seconds = before + time.monotonic() - started
         self.iter += 1
         self.position += self.effective_batch
 

@@ -1,6 +1,6 @@
 """Checks every section of a config before any work is done, and fills in its defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +57,7 @@ FOR_TESTING = ("test_dataset.type",)
 def check_sections(settings: dict[str, Any], required: tuple[str, ...]) -> None:
     """Refuse unknown and impossible settings, with a suggestion."""
     for section, known in _KEYS.items():
-        if not isinstance(settings[section] or {}, Mapping):
-            raise ConfigError(f"{section} is {settings[section]!r}. Write it as dict(...).")
-        for key in settings[section] or {}:
-            if key not in known:
-                raise ConfigError(f"{section} has no setting {key!r}. {suggestion(key, known)}")
+        _check_keys(section, settings[section], known)
     for path in required:
         section, key = path.split(".")
         if not (settings[section] or {}).get(key):
@@ -75,11 +71,17 @@ def check_sections(settings: dict[str, Any], required: tuple[str, ...]) -> None:
         TRANSFORMS.build(transform)
     if optimizer := (settings["optim_wrapper"] or {}).get("optimizer"):
         _check_component(optimizer, OPTIMIZERS)
-    clip = (settings["optim_wrapper"] or {}).get("clip_grad") or {}
-    for key in set(clip) - set(_CLIP_KEYS):
-        raise ConfigError(f"clip_grad has no setting {key!r}. {suggestion(key, _CLIP_KEYS)}")
+    _check_keys("clip_grad", (settings["optim_wrapper"] or {}).get("clip_grad"), _CLIP_KEYS)
     schedulers(settings)
     hooks(settings)
+
+
+def _check_keys(section: str, given: Any, known: Collection[str]) -> None:
+    if not isinstance(given or {}, Mapping):
+        raise ConfigError(f"{section} is {given!r}. Write it as dict(...).")
+    for key in given or {}:
+        if key not in known:
+            raise ConfigError(f"{section} has no setting {key!r}. {suggestion(key, known)}")
 
 
 def _check_numbers(settings: dict[str, Any]) -> None:
@@ -139,9 +141,7 @@ def schedulers(settings: dict[str, Any]) -> list[dict[str, Any]]:
 def hooks(settings: dict[str, Any]) -> list[Any]:
     """The run's hooks, built."""
     given = settings["default_hooks"] or {}
-    for name in given:
-        if name not in _HOOKS:
-            raise ConfigError(f"default_hooks has no {name!r}. {suggestion(name, _HOOKS)}")
+    _check_keys("default_hooks", given, _HOOKS)
     configs = [dict(type=kind) | (given.get(name) or {}) for name, kind in _HOOKS.items()]
     built = []
     for cfg in [*configs, dict(type="ParamSchedulerHook"), *(settings["custom_hooks"] or [])]:

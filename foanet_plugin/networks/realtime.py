@@ -65,6 +65,7 @@ class RealTimeFOANet(StagedNetwork):
         channels: For each level, finest first.
         blocks: The backbone's residual blocks at each level.
         stages: Feedback stages at each level.
+        mirror: Outside training, average the estimates for the view and its mirror image.
         backbone: Config of each level's feature extractor. The default is FEB.
         block: Config of each level's feedback block. The default is FOA with three operations.
 
@@ -79,6 +80,7 @@ class RealTimeFOANet(StagedNetwork):
         channels: Sequence[int] = (32, 48, 64, 64),
         blocks: Sequence[int] = (0, 1, 1, 1),
         stages: Sequence[int] = (1, 2, 2, 2),
+        mirror: bool = True,
         backbone: Mapping[str, Any] | None = None,
         block: Mapping[str, Any] | None = None,
     ) -> None:
@@ -88,6 +90,7 @@ class RealTimeFOANet(StagedNetwork):
         if view % 2 ** (len(channels) - 1):
             raise ValueError(f"view must halve {len(channels) - 1} times, once for each level")
         self.cell, self.thumbnail_side, self.stages = cell, view * cell, list(stages)
+        self.mirror = mirror
         backbone = backbone or dict(type="FEB")
         block = block or dict(type="FOA", operations=_OPERATIONS)
         self.backbones = nn.ModuleList(
@@ -110,14 +113,20 @@ class RealTimeFOANet(StagedNetwork):
         return apply_correction(image, self.estimate(area_resize(image, self.thumbnail_side)))
 
     def trace(self, image: Tensor) -> Trace:
-        stages = self._run(area_resize(image, self.thumbnail_side))
-        images = [apply_correction(image, stage.haze.correction(stage.view)) for stage in stages]
-        return Trace(images, torch.stack([stage.attention for stage in stages], 1))
+        maps, attention = self._corrections(area_resize(image, self.thumbnail_side), first=0)
+        return Trace([apply_correction(image, stage) for stage in maps], attention)
 
     def estimate(self, thumbnail: Tensor) -> Tensor:
         """The correction maps for an image that has been resized to ``thumbnail_side``."""
-        haze, view, _ = self._run(thumbnail)[-1]
-        return haze.correction(view)
+        return self._corrections(thumbnail, first=-1)[0][0]
+
+    def _corrections(self, thumbnail: Tensor, first: int) -> tuple[list[Tensor], Tensor]:
+        count, mirror = thumbnail.shape[0], self.mirror and not self.training
+        stages = self._run(torch.cat([thumbnail, thumbnail.flip(3)]) if mirror else thumbnail)
+        maps = [haze.correction(view) for haze, view, _ in stages[first:]]
+        if mirror:
+            maps = [(both[:count] + both[count:].flip(3)) / 2 for both in maps]
+        return maps, torch.stack([stage.attention[:count] for stage in stages[first:]], 1)
 
     def _encode(self, thumbnail: Tensor) -> tuple[list[View], list[Tensor]]:
         pixels = thumbnail.contiguous(memory_format=torch.channels_last)

@@ -31,7 +31,7 @@ def check_description(value: Any) -> None:
 def _check_type(name: Any) -> None:
     component = lookup(name, MODELS)
     ours = component in MODELS.module_dict.values()
-    theirs = component.__module__.startswith("mmagic.models.editors.")
+    theirs = component.__module__.startswith(("mmagic.models.editors.", "torch.nn.modules."))
     is_module = isinstance(component, type) and issubclass(component, nn.Module)
     if not (is_module and (ours or theirs)) or hasattr(component, "train_step"):
         raise ConfigError(f"{name!r} is not a plain network")

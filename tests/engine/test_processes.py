@@ -53,16 +53,21 @@ def test_five_images_on_two_processes_score_as_on_one(foanet, reside, port):
     assert one == two and one["count"] == 5
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_to_one_rank_ends_the_job(training, port, number):
+@pytest.mark.parametrize(
+    ("target", "number"),
+    [("launcher", signal.SIGTERM), ("rank", signal.SIGTERM), ("rank", signal.SIGKILL)],
+)
+def test_a_signal_to_one_process_ends_the_job(training, port, target, number):
     job = launch(training("run", 10**6, "default_hooks.checkpoint.interval=20"), 2, PORT=port)
     while not list(Path("run").glob("*.pth")):
         assert job.poll() is None, job.stderr.read()
         time.sleep(0.05)
     ranks = psutil.Process(job.pid).children()
-    next(rank for rank in ranks if rank.environ().get("RANK") == "1").send_signal(number)
+    second = next(rank for rank in ranks if rank.environ().get("RANK") == "1")
+    (job if target == "launcher" else second).send_signal(number)
     text = finish(job, code=1)
-    assert ("and saved" in text) == (number == signal.SIGTERM)
+    if number == signal.SIGTERM:
+        assert "and saved" in text and "Traceback" not in text and job.returncode == 143
     assert not psutil.wait_procs(ranks, timeout=10)[1]
 
 

@@ -1,10 +1,4 @@
-# Both sides have the same names, so the scene is the part before the first underscore.
-layout = dict(
-    type="FolderPairs",
-    degraded=["hazy", "in"],
-    clean="gt",
-    scene=r"^[^_]+",
-    source="The repacked RESIDE sets are linked from https://github.com/IDKiro/DehazeFormer.",
-)
-train_dataset = dict(layout, folder="RESIDE-6K/train")
-test_dataset = dict(layout, folder="RESIDE-6K/test")
+_base_ = ["reside_in.py"]
+
+train_dataset = dict(folder="RESIDE-6K/train")
+test_dataset = dict(folder="RESIDE-6K/test")
