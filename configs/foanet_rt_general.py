@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-train_cfg = dict(max_iters=10_000)
+train_cfg = dict(max_iters=8500)
 optim_wrapper = dict(optimizer=dict(lr=3e-3))
 train_dataloader = dict(
     transforms=dict(

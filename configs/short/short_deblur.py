@@ -6,4 +6,9 @@ _base_ = [
     "../_base_/runtime.py",
 ]
 
-train_cfg = dict(max_iters=2400, val_interval=800)
+# In so few steps, blind deblurring needs the full width, and a loss on the result alone.
+model = dict(
+    network=dict(channels=32, stages=2, backbone=dict(blocks=3)),
+    losses=dict(_delete_=True, psnr=dict(type="PSNRLoss", weight=0.01, ceiling=40)),
+)
+train_cfg = dict(max_iters=2400, val_interval=600)

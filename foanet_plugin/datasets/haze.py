@@ -84,12 +84,13 @@ class VariedHaze:
         clouds = sum(
             smooth_noise(depth.shape, n, rng) * w for n, w in ((3, 1), (6, 0.5), (14, 0.2))
         )
-        patches = np.exp(np.atleast_3d(clouds) * rng.uniform(0.3, 0.8) ** 2)
+        patches = np.exp(np.atleast_3d(clouds) * rng.uniform(0.3, 1.1) ** 2)
         spread = rng.uniform(0.1, 0.7)
         thickness = rng.uniform(0.7, 1.9) ** 2 * (1 - spread + spread * depth) * patches
         blueness = rng.uniform(0, 0.22) if rng.random() < 0.65 else rng.normal(0, 0.03)
         airlight = tinted(rng.uniform(0.45, 0.85), blueness, rng)
         light = 1 + rng.uniform(0, 0.06) * smooth_noise(depth.shape, 3, rng)[..., None]
+        light += rng.uniform(0, 0.08) * np.tanh(np.atleast_3d(clouds))  # Thick smoke is brighter.
         light += rng.uniform(0, 0.3) * (depth - depth.mean())
         return add_haze(clean * rng.uniform(0.85, 1.2), thickness, airlight * light)
 

@@ -30,5 +30,5 @@ train_dataset = dict(
         # Dense-Haze's training scenes 1, 13, 18, 39, 42 and 44, reduced to 320 pixels.
         real=dict(type="FolderPairs", folder="Dense-Haze-320px", exclude="51-55", source=where),
     ),
-    repeats=dict(outdoor=16, other=4, real=8),
+    repeats=dict(outdoor=16, other=4, real=24),
 )
