@@ -7,6 +7,7 @@ model = dict(
         channels=[32, 48, 64, 64],
         blocks=[0, 1, 1, 1],
         stages=[1, 2, 2, 2],
+        mirror=True,
         backbone=dict(type="FEB"),
         block=dict(
             type="FOA",
