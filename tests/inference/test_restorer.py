@@ -35,7 +35,8 @@ def test_arrays_come_back_in_their_own_form(restorer, dtype, channels):
     before, result = image.copy(), restorer(image)
     assert (result.shape, result.dtype) == (image.shape, image.dtype)
     assert np.array_equal(image, before) and not np.array_equal(result, image)
-    assert np.abs(convert(result, np.float32) * 255 - restorer(HAZY[..., channels])).max() <= 1.5
+    expected = restorer(convert(image, np.float32))
+    assert np.abs(convert(result, np.float32) - expected).max() <= 1 / 255
     if np.size(channels) in (2, 4):
         assert np.array_equal(result[..., -1], image[..., -1])
 
@@ -166,10 +167,11 @@ def test_shipped_models_hold_their_sots_scores(foanet, real_data, recipe, name, 
     assert float(text.split("restored")[1].split()[0]) > least
 
 
-def test_real_haze_gains_contrast(real_data):
+def test_real_haze_gains_local_contrast(real_data):
     for path in (real_data / "real-haze").iterdir():
         image = read_picture(path).pixels
-        assert Restorer()(image).std() > image.std()
+        before, after = (np.diff(x.astype(float), axis=1) for x in (image, Restorer()(image)))
+        assert np.abs(after).mean() > 1.05 * np.abs(before).mean(), path
 
 
 def test_restoring_imports_neither_the_runner_nor_lmdb():
