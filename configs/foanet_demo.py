@@ -20,7 +20,7 @@ train_dataloader = dict(
         tone=dict(type="RandomTone", tint=0.15),
     ),
 )
-train_cfg = dict(max_iters=2000, val_interval=500)
+train_cfg = dict(max_iters=1000, val_interval=250)
 optim_wrapper = dict(optimizer=dict(lr=2e-3))
 param_scheduler = dict(type="CosineAnnealingLR", eta_min=0.0)
-default_hooks = dict(logger=dict(interval=200), checkpoint=dict(interval=500))
+default_hooks = dict(logger=dict(interval=100), checkpoint=dict(interval=500))
