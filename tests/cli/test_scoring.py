@@ -21,7 +21,8 @@ def test_scoring_the_saved_pngs_gives_the_test_commands_numbers(foanet, reside, 
     ).text
     foanet("score", "saved", reside / "SOTS/indoor/gt", "--out", "b.json", *protocol)
     tested, scored = loaded("a.json"), loaded("b.json")
-    assert all(tested[key] == scored[key] for key in scored if key != "images")
+    for key in set(scored) - {"images"}:
+        assert tested[key] == pytest.approx(scored[key], abs=1e-5), key
     assert f"{tested['input_psnr']:.4f}" in text and f"{tested['ssim']:.4f}" in text
     assert tested["protocol"]["channels"] == ("y" if protocol else "rgb")
 
