@@ -51,10 +51,8 @@ class Restorer:
         memory: float | None = None,
     ) -> None:
         if isinstance(weights, nn.Module):
-            network, device = (
-                weights,
-                device or next((p.device for p in weights.parameters()), None),
-            )
+            network = weights
+            device = device or next((p.device for p in network.parameters()), None)
         else:
             network = read_weights(weights).build()
         self.device, self.strength = pick_device(device), _checked(strength)
@@ -89,6 +87,7 @@ class Restorer:
 
     def _by_maps(self, rgb: Pixels, strength: float, steadier: Steadier | None) -> Pixels:
         assert isinstance(self.network, RealTimeFOANet)
+        rgb = np.ascontiguousarray(rgb)  # Once, or both full-size steps would copy it.
         thumbnail = frames.thumbnail(rgb, self.network.thumbnail_side).to(self.device)
         maps = _finite(self.network.estimate(thumbnail)).float()
         return frames.correct(rgb, strength * (steadier(thumbnail, maps) if steadier else maps))
