@@ -51,7 +51,7 @@ def run(*command, check=True, **environment):
 
 
 def checkpoint(path):
-    return torch.load(path, weights_only=True)
+    return torch.load(path, "cpu", weights_only=True)
 
 
 def same_weights(first, second, tolerance=0.0):

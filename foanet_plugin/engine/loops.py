@@ -45,7 +45,7 @@ class TrainLoop(BaseLoop):
             runner.data,  # type: ignore[arg-type]
             batch_sampler=self,  # type: ignore[arg-type]
             num_workers=num_workers,
-            worker_init_fn=processes.ignore_stop_signals,
+            worker_init_fn=processes.start_worker,
             pin_memory=runner.device.type == "cuda",
             generator=torch.Generator(),
         )

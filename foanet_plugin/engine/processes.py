@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import cv2
 import torch
 from torch import distributed
 
@@ -43,6 +44,12 @@ def process_group() -> Iterator[torch.device]:
         yield device
         return
     if device.type == "cuda":
+        here, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()
+        if here > gpus:
+            raise FoanetError(
+                f"{here} processes need a GPU each, and this machine shows {gpus}. Start fewer, "
+                "or set CUDA_VISIBLE_DEVICES= to use the CPU."
+            )
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
@@ -87,7 +94,8 @@ class StopRequest:
         return int(number)
 
 
-def ignore_stop_signals(_: int) -> None:
-    """For data workers, which get the run's signals too but must outlast them."""
+def start_worker(_: int) -> None:
+    """A data worker keeps to one core. It gets the run's signals too, but must outlast them."""
+    cv2.setNumThreads(0)
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)

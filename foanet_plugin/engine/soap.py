@@ -38,37 +38,55 @@ class SOAP(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         """Update every parameter that has a gradient."""
         for group in self.param_groups:
-            for parameter in group["params"]:
-                if parameter.grad is not None:
-                    self._update(parameter, parameter.grad, group)
+            given = [p for p in group["params"] if p.grad is not None]
+            if ready := [p for p in given if self.state[p] or self._begin(p, group)]:
+                self._update(ready, group)
 
-    def _update(self, parameter: Tensor, grad: Tensor, group: dict[str, Any]) -> None:
-        grad = grad.reshape(len(grad) if grad.ndim else 1, -1)
-        state, (beta1, beta2) = self.state[parameter], group["betas"]
-        is_matrix = min(grad.shape) > 1
-        if not state:
-            state.update(count=0, mean=torch.zeros_like(grad), square=torch.zeros_like(grad))
-            if is_matrix:
-                state["covariances"] = [grad @ grad.T * (1 - beta2), grad.T @ grad * (1 - beta2)]
-                state["bases"] = [_eigenvectors(matrix) for matrix in state["covariances"]]
-                return  # In its own basis this gradient is diagonal, and the rest is noise.
-        count = state["count"] = state["count"] + 1
-        if is_matrix:
-            for matrix, side in zip(state["covariances"], (grad, grad.T), strict=True):
-                matrix.addmm_(side, side.T, beta=beta2, alpha=1 - beta2)
-            left, right = state["bases"]
-            grad = left.T @ grad @ right
-        state["mean"].lerp_(grad, 1 - beta1)
-        state["square"].lerp_(grad.square(), 1 - beta2)
-        change = state["mean"] / state["square"].sqrt().add_(group["eps"])
-        if is_matrix:
-            change = left @ change @ right.T
-            parameter.mul_(1 - group["lr"] * group["weight_decay"])
-            early = count < group["refresh"] and count & (count - 1) == 0
-            if early or count % group["refresh"] == 0:
-                _refresh(state)
-        rate = group["lr"] * (1 - beta2**count) ** 0.5 / (1 - beta1**count)
-        parameter.sub_(change.view(parameter.shape), alpha=rate)
+    def _begin(self, parameter: Tensor, group: dict[str, Any]) -> bool:
+        """Set up the state, and return whether this first gradient may also make a step."""
+        grad, state = _gradient(parameter), self.state[parameter]
+        state.update(count=0, mean=torch.zeros_like(grad), square=torch.zeros_like(grad))
+        if min(grad.shape) == 1:
+            return True
+        state["covariances"] = [side @ side.T * (1 - group["betas"][1]) for side in (grad, grad.T)]
+        state["bases"] = [_eigenvectors(matrix) for matrix in state["covariances"]]
+        return False  # In its own basis this gradient is diagonal, and the rest is noise.
+
+    def _update(self, parameters: list[Tensor], group: dict[str, Any]) -> None:
+        """Elementwise work is done for all parameters at once, as launches are what a GPU costs."""
+        (beta1, beta2), lr, refresh = group["betas"], group["lr"], group["refresh"]
+        states = [self.state[parameter] for parameter in parameters]
+        grads = [_observe(s, _gradient(p), beta2) for s, p in zip(states, parameters, strict=True)]
+        means, squares = ([state[key] for state in states] for key in ("mean", "square"))
+        torch._foreach_lerp_(means, grads, 1 - beta1)
+        torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 1 - beta2)
+        changes = torch._foreach_div(
+            means, torch._foreach_add(torch._foreach_sqrt(squares), group["eps"])
+        )
+        for parameter, state, change in zip(parameters, states, changes, strict=True):
+            count = state["count"] = state["count"] + 1
+            if "bases" in state:
+                left, right = state["bases"]
+                change = left @ change @ right.T
+                parameter.mul_(1 - lr * group["weight_decay"])
+                if count % refresh == 0 or (count < refresh and count & (count - 1) == 0):
+                    _refresh(state)
+            rate = lr * (1 - beta2**count) ** 0.5 / (1 - beta1**count)
+            parameter.sub_(change.view(parameter.shape), alpha=rate)
+
+
+def _gradient(parameter: Any) -> Tensor:
+    return parameter.grad.reshape(len(parameter) if parameter.ndim else 1, -1)
+
+
+def _observe(state: dict[str, Any], grad: Tensor, beta: float) -> Tensor:
+    """Add a gradient to the covariances, and return it in their eigenbases."""
+    if "bases" not in state:
+        return grad
+    for matrix, side in zip(state["covariances"], (grad, grad.T), strict=True):
+        matrix.addmm_(side, side.T, beta=beta, alpha=1 - beta)
+    left, right = state["bases"]
+    return left.T @ grad @ right
 
 
 def _eigenvectors(matrix: Tensor) -> Tensor:
