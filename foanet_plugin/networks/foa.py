@@ -9,24 +9,22 @@ the merge are one small matrix, so the concatenation never exists. Filters work 
 the features' half is filtered once for all stages. And memory is channels-last.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from foanet_plugin.networks.filters import Window
-from foanet_plugin.networks.mixing import mix
+from foanet_plugin.networks.mixing import Bank, Terms, mix, precompute
 from foanet_plugin.networks.operations import PAPER_OPERATIONS, can_fuse
 from foanet_plugin.registry import MODELS
 
 
 class _Folded(NamedTuple):
-    """The fusable operations times the merge. Pairs are the features' half and the state's."""
+    """The fusable operations times the merge. Each half of their input has a bank."""
 
-    windows: tuple[Window, ...]
-    taps: tuple[Tensor, ...]
-    matrices: tuple[Tensor, ...]
+    features: Bank
+    state: Bank
     biases: Tensor
 
 
@@ -75,15 +73,13 @@ class FOA(nn.Module):
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """Yield each stage's state (``N x C x H x W``) and attention (``N x operations``)."""
         folded = self._fold()
-        cache = None
+        cached: Sequence[Terms | None] = [None] * stages
         if folded and stages > 1:
-            matrices = folded.matrices[0].expand(len(features), -1, -1, -1)
-            zero = matrices.new_zeros(matrices.shape[:3])
-            cache = mix(_last(features), folded.windows, folded.taps[0], matrices, zero)
+            cached = precompute(_last(features), folded.features, stages)
         features_mean = spatial_mean(features)
-        for _ in range(stages):
+        for terms in cached:
             attention = self.attend(features_mean, spatial_mean(state))
-            state = self._step(features, state, attention, folded, cache)
+            state = self._step(features, state, attention, folded, terms)
             yield state, attention
 
     def attend(self, features_mean: Tensor, state_mean: Tensor) -> Tensor:
@@ -110,12 +106,9 @@ class FOA(nn.Module):
             *(operations[i].factors() for i in self._fused), strict=True
         )
         merge = self._fused_only(self._merge_slices(), 0)
-        return _Folded(
-            windows,
-            torch.cat(taps).chunk(2, 1),
-            (merge @ torch.stack(matrices)).mT.chunk(2, 1),
-            (merge @ torch.stack(biases)[:, :, None])[:, :, 0],
-        )
+        halves = torch.cat(taps).chunk(2, 1), (merge @ torch.stack(matrices)).mT.chunk(2, 1)
+        features, state = (Bank(windows, *half) for half in zip(*halves, strict=True))
+        return _Folded(features, state, (merge @ torch.stack(biases)[:, :, None])[:, :, 0])
 
     def _step(
         self,
@@ -123,28 +116,28 @@ class FOA(nn.Module):
         state: Tensor,
         attention: Tensor,
         folded: _Folded | None,
-        cache: Tensor | None,
+        terms: Terms | None,
     ) -> Tensor:
         assert self.merge.bias is not None
+        merged: Tensor = self.merge.bias[:, None, None]
         if folded:
             gains = self._fused_only(attention, 1)
-            bias = (gains @ folded.biases + self.merge.bias)[:, None]
-            scale = gains[:, :, None, None]
-            if cache is None:
-                matrices, zero = scale * folded.matrices[0], torch.zeros_like(bias)
-                cache = mix(_last(features), folded.windows, folded.taps[0], matrices, zero)
-                gains = torch.ones_like(gains[:, :1])
-            matrices = scale * folded.matrices[1]
-            out = mix(_last(state), folded.windows, folded.taps[1], matrices, bias, cache, gains)
-            merged = out.squeeze(1).permute(0, 3, 1, 2)
-        else:
-            merged = self.merge.bias[:, None, None]
+            bias = gains @ folded.biases + self.merge.bias
+            if terms and len(self._fused) == len(self.operations):
+                return _first(mix(_last(state), folded.state, gains, bias, terms, residual=True))
+            merged = _first(mix(_last(state), folded.state, gains, bias, terms))
+            if not terms:
+                merged = merged + _first(mix(_last(features), folded.features, gains, 0 * bias))
         for i, operation in enumerate(self.operations.values()):
             if i not in self._fused:
                 result = operation(torch.cat([features, state], 1))
                 part = nn.functional.conv2d(result, self._merge_slices()[i, :, :, None, None])
                 merged = merged + attention[:, i, None, None, None] * part
-        return state + merged.relu() if merged.requires_grad else merged.relu_().add_(state)
+        return state + merged.relu()
+
+
+def _first(x: Tensor) -> Tensor:
+    return x.permute(0, 3, 1, 2)
 
 
 def _last(x: Tensor) -> Tensor:

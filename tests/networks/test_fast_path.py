@@ -60,9 +60,8 @@ def test_pytorchs_operators_which_gpus_and_exports_use_match():
 def test_ties_in_the_maximum_are_broken_as_pytorch_breaks_them():
     window = MODELS.build(dict(type="MaxPool", channels=16, kernel_size=5)).window
     x = torch.randint(-2, 1, (1, 30, 55, 16)).float().requires_grad_()
-    out = mixing.mix(
-        x, (window,), torch.ones(25, 16), torch.eye(16)[None, None], torch.zeros(1, 1, 16)
-    )
+    bank = mixing.Bank((window,), torch.ones(25, 16), torch.eye(16)[None])
+    out = mixing.mix(x, bank, torch.ones(1, 1), torch.zeros(1, 16))
     expected = nn.functional.max_pool2d(x.permute(0, 3, 1, 2), 5, 1, 2)
     assert torch.equal(*(torch.autograd.grad(y.sum(), x)[0] for y in (out, expected)))
 

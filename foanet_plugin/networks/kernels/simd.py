@@ -70,6 +70,19 @@ def store(_: Any, start: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, start: Any, index: Any) -> Any:
+    """Start to bring ``start[index]`` into the second cache. Any address is harmless."""
+
+    def emit(_c: Any, builder: Any, _s: Any, args: Any) -> None:
+        address, number = builder.gep(args[0], [args[1]]), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(2), number(1)])
+
+    return types.void(start, types.intp), emit
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """One number in every lane."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit, prange
 
 from foanet_plugin.networks.kernels import tiles
-from foanet_plugin.networks.kernels.contraction import depthwise, pointwise
+from foanet_plugin.networks.kernels.contraction import ROWS, depthwise, pointwise
 from foanet_plugin.networks.kernels.simd import (
     LANES,
     advance,
@@ -20,6 +20,7 @@ from foanet_plugin.networks.kernels.simd import (
     load,
     multiply_add,
     pointer,
+    prefetch,
     splat,
     store,
 )
@@ -60,17 +61,21 @@ def _unpool(
 
 
 @njit(forceinline=True)
+def _add(out: Any, gain: float, x: Any, count: int) -> None:
+    for at in range(0, count, LANES):
+        store(out, at, multiply_add(splat(gain), load(x, at), load(out, at)))
+
+
+@njit(forceinline=True)
 def _at(array: Any, index: int) -> Any:
     """A pointer to ``array[index]``."""
     return advance(pointer(array), index * (array.size // max(1, array.shape[0])))
 
 
 @njit(nogil=True)
-def _forward_part(
-    part: int, out: Any, x: Any, matrices: Any, weights: Any, bias: Any, terms: Any, gains: Any,
-    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
-    margin: int, pitch: int, origin: int,
-) -> None:  # fmt: skip
+def _forward_part(part: int, arrays: Any, workspace: Any, residual: bool) -> None:
+    out, x, matrices, weights, bias, terms, gains = arrays
+    filters, offsets, counting, planes, tables, margin, pitch, origin = workspace
     images, height, width, c = x.shape
     count, slots = tiles.tile_count(height, width), out.shape[1]
     source, floored = advance(_at(planes[part], 0), origin), advance(_at(planes[part], 1), origin)
@@ -84,26 +89,34 @@ def _forward_part(
             first, size, reach, pools = filters[i, 0], filters[i, 1], filters[i, 2], filters[i, 3]
             taps, slot = advance(_at(offsets, 0), first), i % slots
             if slot == i:
-                base = _at(bias[n], slot)
-                tiles.blend_tile(total, base, _at(terms, n), _at(gains, n), gains.shape[1], tile)
+                tiles.paint_tile(total, _at(bias[n], slot), tile)
             if pools:
                 tiles.read_tile(floored, _at(x, n), tile, reach, -np.inf)
                 _pool(filtered, floored, pixels, area, taps, size, c)
             else:
                 w = _at(weights, first)
                 depthwise(filtered, pixels, source, pixels, area, taps, w, by_c, size, c, False)
-            matrix = _at(matrices[n], i)
-            pointwise(total, pixels, filtered, pixels, area, by_one, matrix, by_c, c, c, True)
+            has_term, matrix = i < gains.shape[1], _at(matrices[n], i)
+            far = _at(terms[n], i) if has_term else _at(out[n], slot)
+            # A few pixels at a time, so that the next row comes from memory during the arithmetic.
+            for y in range(tile.height):
+                for left in range(0, tile.width, ROWS):
+                    run, at = min(ROWS, tile.width - left), y * pitch + left * c
+                    row = advance(tiles.image_row(far, tile, y), left * c)
+                    sums, inputs = advance(total, at), advance(filtered, at)
+                    for k in range(0, run * c, LANES):
+                        prefetch(row, width * c + k)
+                    if has_term:
+                        _add(sums, gains[n, i], row, run * c)
+                    pointwise(sums, by_c, inputs, by_c, run, by_one, matrix, by_c, c, c, True)
             if i + slots >= len(filters):
-                tiles.write_tile(_at(out[n], slot), total, tile)
+                tiles.write_tile(_at(out[n], slot), total, tile, source, residual)
 
 
 @njit(nogil=True)
-def _backward_part(
-    part: int, dx: Any, dmatrices: Any, dweights: Any, grad: Any, x: Any, transposed: Any,
-    weights: Any, filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
-    margin: int, pitch: int, origin: int,
-) -> None:  # fmt: skip
+def _backward_part(part: int, arrays: Any, workspace: Any) -> None:
+    dx, dmatrices, dweights, grad, x, transposed, weights = arrays
+    filters, offsets, counting, planes, tables, margin, pitch, origin = workspace
     images, height, width, c = x.shape
     count, slots = tiles.tile_count(height, width), grad.shape[1]
     source, floored = advance(_at(planes[part], 0), origin), advance(_at(planes[part], 1), origin)
@@ -134,47 +147,30 @@ def _backward_part(
                 depthwise(filtered, pixels, source, pixels, area, taps, w, by_c, size, c, False)
             dmatrix = _at(dmatrices[part, n], i)
             pointwise(dmatrix, by_c, filtered, by_one, c, pixels, g, pixels, area, c, True)
-        tiles.write_tile(_at(dx, n), total, tile)
+        tiles.write_tile(_at(dx, n), total, tile, source, False)
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def forward(
-    parts: int, out: Any, x: Any, matrices: Any, weights: Any, bias: Any, terms: Any, gains: Any,
-    filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
-    margin: int, pitch: int, origin: int,
-) -> None:  # fmt: skip
-    """``out = bias + sum(gains[j] * terms[j]) + sum(filter_i(x) @ matrices[i])``, per image."""
+def forward(parts: int, arrays: Any, workspace: Any, residual: bool) -> None:
+    """``out = bias + sum(gains[i] * terms[i] + filter_i(x) @ matrices[i])``, for each image.
+
+    With ``residual``, ``x + relu(out)`` is written instead.
+    """
     if parts == 1:
-        _forward_part(
-            np.int64(0), out, x, matrices, weights, bias, terms, gains,
-            filters, offsets, counting, planes, tables, margin, pitch, origin,
-        )  # fmt: skip
+        _forward_part(np.int64(0), arrays, workspace, residual)
     else:
         for part in prange(parts):
-            _forward_part(
-                np.int64(part), out, x, matrices, weights, bias, terms, gains,
-                filters, offsets, counting, planes, tables, margin, pitch, origin,
-            )  # fmt: skip
+            _forward_part(np.int64(part), arrays, workspace, residual)
 
 
 @njit(parallel=True, nogil=True, cache=True)
-def backward(
-    parts: int, dx: Any, dmatrices: Any, dweights: Any, grad: Any, x: Any, transposed: Any,
-    weights: Any, filters: Any, offsets: Any, counting: Any, planes: Any, tables: Any,
-    margin: int, pitch: int, origin: int,
-) -> None:  # fmt: skip
-    """The gradients of ``forward``. Each part adds to its own ``dmatrices`` and ``dweights``.
+def backward(parts: int, arrays: Any, workspace: Any) -> None:
+    """The gradients of ``forward``'s sum. Each part adds to its own ``dmatrices``, ``dweights``.
 
     The filtered images are computed again, which is quicker than keeping them.
     """
     if parts == 1:
-        _backward_part(
-            np.int64(0), dx, dmatrices, dweights, grad, x, transposed, weights,
-            filters, offsets, counting, planes, tables, margin, pitch, origin,
-        )  # fmt: skip
+        _backward_part(np.int64(0), arrays, workspace)
     else:
         for part in prange(parts):
-            _backward_part(
-                np.int64(part), dx, dmatrices, dweights, grad, x, transposed, weights,
-                filters, offsets, counting, planes, tables, margin, pitch, origin,
-            )  # fmt: skip
+            _backward_part(np.int64(part), arrays, workspace)

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 from numba import njit
 
 from foanet_plugin.networks.kernels.contraction import ROWS
-from foanet_plugin.networks.kernels.simd import LANES, advance, load, multiply_add, splat, store
+from foanet_plugin.networks.kernels.simd import (
+    LANES,
+    advance,
+    if_greater,
+    load,
+    multiply_add,
+    splat,
+    store,
+)
 
 TILE_HEIGHT, TILE_WIDTH = 24, 48
 
@@ -67,7 +75,8 @@ def fill_tile(plane: Any, tile: Tile, margin: int, value: float) -> None:
 
 
 @njit(forceinline=True)
-def _image_row(image: Any, tile: Tile, y: int) -> Any:
+def image_row(image: Any, tile: Tile, y: int) -> Any:
+    """A pointer to where a tile's row begins in its image."""
     return advance(image, ((tile.top + y) * tile.image_width + tile.left) * tile.channels)
 
 
@@ -76,30 +85,30 @@ def read_tile(plane: Any, image: Any, tile: Tile, margin: int, outside: float) -
     """Copy a tile and its margin in, with ``outside`` beyond the image's edge."""
     left, right = -tile.left * tile.channels, (tile.image_width - tile.left) * tile.channels
     for y in range(-margin, tile.height + margin):
-        row, inside = _image_row(image, tile, y), 0 <= tile.top + y < tile.image_height
+        row, inside = image_row(image, tile, y), 0 <= tile.top + y < tile.image_height
         for x in range(-margin * tile.channels, (tile.width + margin) * tile.channels, LANES):
             value = load(row, x) if inside and left <= x < right else splat(outside)
             store(plane, y * tile.pitch + x, value)
 
 
 @njit
-def write_tile(image: Any, plane: Any, tile: Tile) -> None:
-    """Copy a tile out."""
+def write_tile(image: Any, plane: Any, tile: Tile, base: Any, residual: bool) -> None:
+    """Copy a tile out; with ``residual``, its positive part added to the plane ``base``."""
+    zero, one = splat(0.0), splat(1.0)
     for y in range(tile.height):
-        row = _image_row(image, tile, y)
+        row = image_row(image, tile, y)
         for x in range(0, tile.width * tile.channels, LANES):
-            store(row, x, load(plane, y * tile.pitch + x))
+            value = load(plane, y * tile.pitch + x)
+            if residual:
+                positive = if_greater(zero, value, zero, value)
+                value = multiply_add(positive, one, load(base, y * tile.pitch + x))
+            store(row, x, value)
 
 
 @njit
-def blend_tile(plane: Any, bias: Any, images: Any, gains: Any, count: int, tile: Tile) -> None:
-    """Set a tile to ``bias + sum(gains[i] * images[i])``; ``bias`` has one value a channel."""
-    size = tile.image_height * tile.image_width * tile.channels
+def paint_tile(plane: Any, colour: Any, tile: Tile) -> None:
+    """Set each pixel of a tile to ``colour``, which has one value a channel."""
     for y in range(tile.height):
-        row = _image_row(images, tile, y)
         for x in range(0, tile.width * tile.channels, tile.channels):
             for lane in range(0, tile.channels, LANES):
-                total = load(bias, lane)
-                for i in range(count):
-                    total = multiply_add(splat(gains[i]), load(row, i * size + x + lane), total)
-                store(plane, y * tile.pitch + x + lane, total)
+                store(plane, y * tile.pitch + x + lane, load(colour, lane))
