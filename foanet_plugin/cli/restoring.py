@@ -1,7 +1,11 @@
 """``foanet restore``, ``ui`` and ``score``."""
 
 import argparse
+import gc
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,24 +46,39 @@ def _add_restorer(parser: argparse.ArgumentParser) -> None:
 
 
 def _restorer(arguments: argparse.Namespace) -> "Restorer":
-    from foanet_plugin.inference import Restorer
-    from foanet_plugin.inference.device import keep_freed_memory
+    # PyTorch's idle threads would spin on the cores that decode and encode.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    with _long_lived():
+        from foanet_plugin.inference import Restorer
+        from foanet_plugin.inference.device import keep_freed_memory
 
-    keep_freed_memory()
-    shared.import_components(arguments)
-    memory = arguments.memory and arguments.memory * 1e9
-    return Restorer(arguments.weights, arguments.device, arguments.strength, memory)
+        keep_freed_memory()
+        shared.import_components(arguments)
+        memory = arguments.memory and arguments.memory * 1e9
+        return Restorer(arguments.weights, arguments.device, arguments.strength, memory)
+
+
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """Spare the garbage collector a million imported objects, which is much of a photo's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def restore(arguments: argparse.Namespace) -> None:
     """Restore photos, folders and videos."""
+    restorer = _restorer(arguments)
     from foanet_plugin.inference.batch import restore_files
     from foanet_plugin.inference.planning import plan
 
     planned = plan(arguments.inputs, arguments.out, arguments.overwrite)
     tasks = [task for task in planned if arguments.overwrite or not task.target.exists()]
     failed = 0
-    for error in restore_files(_restorer(arguments), tasks, not arguments.no_steady):
+    for error in restore_files(restorer, tasks, not arguments.no_steady):
         if error and len(planned) == 1:
             raise error
         if error:

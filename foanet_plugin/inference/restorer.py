@@ -89,8 +89,11 @@ class Restorer:
         assert isinstance(self.network, RealTimeFOANet)
         rgb = np.ascontiguousarray(rgb)  # Once, or both full-size steps would copy it.
         thumbnail = frames.thumbnail(rgb, self.network.thumbnail_side).to(self.device)
-        maps = _finite(self.network.estimate(thumbnail)).float()
-        return frames.correct(rgb, strength * (steadier(thumbnail, maps) if steadier else maps))
+        if steadier:
+            maps = steadier(thumbnail, steadier.recent(thumbnail, self.network.estimate))
+        else:
+            maps = self.network.estimate(thumbnail)
+        return frames.correct(rgb, strength * _finite(maps).float())
 
     def _whole(self, rgb: Pixels, strength: float, steadier: Steadier | None) -> Pixels:
         image, banded = self._tensor(rgb), self._banded(rgb)

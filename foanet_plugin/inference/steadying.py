@@ -1,9 +1,12 @@
 """Keeps a video's haze estimate from flickering."""
 
+from collections.abc import Callable
+
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
 _NOISE = 0.01
+_CELLS = 32
 
 
 class Steadier:
@@ -16,11 +19,28 @@ class Steadier:
         rate: The share of a new estimate that a still frame takes.
         motion: The change of a cell's colour at which it takes all of it.
         cut: The mean change of colour that counts as a cut, as a share of the frame's contrast.
+        reuse: How many further frames an estimate may serve, while no cell's colour has changed.
     """
 
-    def __init__(self, rate: float = 0.1, motion: float = 0.06, cut: float = 0.5) -> None:
-        self.rate, self.motion, self.cut = rate, motion, cut
+    def __init__(
+        self, rate: float = 0.1, motion: float = 0.06, cut: float = 0.5, reuse: int = 3
+    ) -> None:
+        self.rate, self.motion, self.cut, self.reuse = rate, motion, cut, reuse
         self._last: tuple[Tensor, Tensor] | None = None
+        self._key: tuple[Tensor, Tensor] | None = None
+        self._age = 0
+
+    def recent(self, picture: Tensor, estimator: Callable[[Tensor], Tensor]) -> Tensor:
+        """``estimator(picture)``, or its last result if that was for nearly the same picture."""
+        cells = adaptive_avg_pool2d(picture, _CELLS)
+        self._age += 1
+        if (
+            self._key is None
+            or self._age > self.reuse
+            or (cells - self._key[0]).abs().max() > self.motion / 3
+        ):
+            self._key, self._age = (cells, estimator(picture)), 0
+        return self._key[1]
 
     def __call__(self, picture: Tensor, estimate: Tensor) -> Tensor:
         """Steady a ``1 x C x h x w`` estimate, given a small copy of its frame."""
