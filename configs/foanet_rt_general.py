@@ -10,6 +10,6 @@ train_cfg = dict(max_iters=8500)
 optim_wrapper = dict(optimizer=dict(lr=3e-3))
 train_dataloader = dict(
     transforms=dict(
-        view=dict(scale=(0.6, 1.0)), tone=dict(type="RandomTone"), sky=dict(type="RandomSky")
+        view=dict(scale=(0.5, 1.0)), tone=dict(type="RandomTone"), sky=dict(type="RandomSky")
     )
 )

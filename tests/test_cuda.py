@@ -49,7 +49,10 @@ def test_a_tensor_comes_back_on_its_device():
 
 @pytest.mark.parametrize("flags", [[], ["--amp"], ["--amp", "--compile"]], ids=" ".join)
 def test_training_follows_the_cpus(foanet, training, flags):
-    options = "optim_wrapper.optimizer=dict(type=SGD, lr=0.02)", "optim_wrapper.accumulative_counts=2"
+    options = (
+        "optim_wrapper.optimizer=dict(type=SGD, lr=0.02)",
+        "optim_wrapper.accumulative_counts=2",
+    )
     assert "on cuda" in foanet(*training("gpu", 8, *options, flags=flags)).text
     run(*FOANET, *training("cpu", 8, *options), CUDA_VISIBLE_DEVICES="")
     run(*FOANET, *training("start", 1, *options), CUDA_VISIBLE_DEVICES="")

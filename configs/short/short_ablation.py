@@ -20,4 +20,4 @@ train_dataloader = dict(
     max_side=128,
     transforms=dict(flip=dict(upright=True), view=dict(type="RandomView", size=48)),
 )
-train_cfg = dict(max_iters=300, val_interval=300)
+train_cfg = dict(max_iters=1000, val_interval=1000)

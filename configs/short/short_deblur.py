@@ -1,4 +1,4 @@
-# A small FOANet on synthetic blur, in minutes.
+# A small FOANet on synthetic blur, in half an hour.
 _base_ = [
     "../_base_/models/foanet_small.py",
     "../_base_/datasets/motion_blur.py",
@@ -11,4 +11,5 @@ model = dict(
     network=dict(channels=32, stages=2, backbone=dict(blocks=3)),
     losses=dict(_delete_=True, psnr=dict(type="PSNRLoss", weight=0.01, ceiling=40)),
 )
-train_cfg = dict(max_iters=2400, val_interval=600)
+train_dataloader = dict(max_side=320)  # Reducing a photograph sharpens it.
+train_cfg = dict(max_iters=13_000, val_interval=1000)

@@ -7,7 +7,7 @@ import numpy as np
 
 from foanet_plugin.datasets.depth import guess_depth, smooth_noise
 from foanet_plugin.datasets.pairs import Sample
-from foanet_plugin.datasets.sky import sky_colour, tinted
+from foanet_plugin.datasets.sky import sky_airlight, tinted
 from foanet_plugin.datasets.transforms import Range
 from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.registry import TRANSFORMS
@@ -43,22 +43,27 @@ class ITSHaze:
 class VariedHaze:
     """Haze as cameras meet it. The first four settings are the odds of each kind.
 
+    Fog and smoke take the colour of the sky, where there is one. So only a bright veil is ever
+    lifted from a sky, and a model learns to leave a dull one as it is.
+
     Args:
         clear: No haze at all.
         even: The textbook's bright, grey, even haze.
-        fog: Thicker, and dimmer and tinted, or the colour of the sky.
+        fog: Thicker, dimmer and tinted.
         smoke: Uneven, from thin to almost opaque, unevenly lit, often blue, and with the
             camera's exposure changed.
         beta: The range of the even kind's thickness at the far distance.
+        airlight: The range of its brightness.
         noise: The largest standard deviation of sensor noise.
         jpeg: The chance of JPEG compression.
     """
 
     clear: float = 0.12
-    even: float = 0.42
-    fog: float = 0.22
-    smoke: float = 0.24
+    even: float = 0.38
+    fog: float = 0.3
+    smoke: float = 0.2
     beta: Range = (0.3, 1.8)
+    airlight: Range = (0.8, 1.0)
     noise: float = 0.004
     jpeg: float = 0.15
 
@@ -70,15 +75,13 @@ class VariedHaze:
         return self._camera(kind(sample["clean"], _depth(sample, rng), rng), rng)
 
     def _even(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
-        airlight = rng.uniform(0.7 if rng.random() < 0.5 else 0.8, 1.0)
-        return add_haze(clean, rng.uniform(*self.beta) * depth, airlight)
+        return add_haze(clean, rng.uniform(*self.beta) * depth, rng.uniform(*self.airlight))
 
     def _fog(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
-        airlight = tinted(rng.uniform(0.55, 0.95), rng.normal(0.01, 0.04), rng)
-        sky = sky_colour(clean)
-        if sky is not None and np.ptp(sky) < 0.3:  # The sky is airlight, seen through all the air.
-            airlight = sky * tinted(rng.uniform(0.95, 1.05), rng.normal(0, 0.015), rng)
-        return add_haze(clean, rng.uniform(0.8, 2.8) * depth, airlight)
+        if (sky := sky_airlight(clean)) is not None:  # A long view, and clearer in front.
+            return add_haze(clean, rng.uniform(0.6, 2.6) * depth ** rng.uniform(1, 2), sky)
+        airlight = tinted(rng.uniform(0.55, 0.95), rng.normal(0.02, 0.05), rng)
+        return add_haze(clean, rng.uniform(0.7, 2.0) * depth, airlight)
 
     def _smoke(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
         clouds = sum(
@@ -88,7 +91,8 @@ class VariedHaze:
         spread = rng.uniform(0.1, 0.7)
         thickness = rng.uniform(0.7, 1.9) ** 2 * (1 - spread + spread * depth) * patches
         blueness = rng.uniform(0, 0.22) if rng.random() < 0.65 else rng.normal(0, 0.03)
-        airlight = tinted(rng.uniform(0.45, 0.85), blueness, rng)
+        if (airlight := sky_airlight(clean)) is None:
+            airlight = tinted(rng.uniform(0.45, 0.85), blueness, rng)
         light = 1 + rng.uniform(0, 0.06) * smooth_noise(depth.shape, 3, rng)[..., None]
         light += rng.uniform(0, 0.08) * np.tanh(np.atleast_3d(clouds))  # Thick smoke is brighter.
         light += rng.uniform(0, 0.3) * (depth - depth.mean())

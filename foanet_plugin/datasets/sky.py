@@ -10,6 +10,7 @@ from foanet_plugin.media.pixels import Pixels, convert, to_rgb
 from foanet_plugin.registry import TRANSFORMS
 
 _LEAST_SKY = 0.04
+_MOST_CHROMA = 0.3
 
 
 def find_sky(image: Pixels) -> Pixels:
@@ -24,16 +25,20 @@ def find_sky(image: Pixels) -> Pixels:
     return ((cv2.dilate(sky, np.ones((3, 3), np.uint8)) > 0) & (pale | azure)).astype(np.float32)
 
 
-def sky_colour(image: Pixels) -> Pixels | None:
-    """The mean colour of a float32 RGB image's sky, if it has one."""
+def sky_airlight(image: Pixels) -> Pixels | None:
+    """The colour of a float32 RGB image's lower sky, if it has one; paler if that is deep blue."""
     small = cv2.resize(image, (64, 64))
     sky = find_sky(small) > 0
-    return small[sky].mean(0) if sky.mean() > _LEAST_SKY else None
+    if sky.mean() <= _LEAST_SKY:
+        return None
+    colour = small[sky][sky.sum() // 2 :].mean(0)
+    return colour.max() - (colour.max() - colour) / max(1, np.ptp(colour) / _MOST_CHROMA)
 
 
 def tinted(level: float, blueness: float, rng: np.random.Generator) -> Pixels:
     """An RGB grey, shifted towards blue or, below zero, towards amber."""
-    tint = np.exp(blueness * np.array([-0.8, -0.1, 1.0]) + rng.normal(0, 0.01, 3))
+    hue = np.array([-0.8, rng.uniform(-0.4, 0.5), 1.0])  # From violet to teal.
+    tint = np.exp(blueness * hue + rng.normal(0, 0.01, 3))
     return (level * tint).clip(max=1).astype(np.float32)
 
 
@@ -48,7 +53,7 @@ class RandomSky:
     """
 
     repaint: float = 0.5
-    add: float = 0.35
+    add: float = 0.45
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         if len(sample) > 1:
@@ -59,18 +64,20 @@ class RandomSky:
         if rng.random() > (self.repaint if has_sky else self.add):
             return sample
         mask = mask * rng.uniform(0.7, 1) if has_sky else _skyline(len(mask), mask.shape[1], rng)
-        low = tinted(rng.uniform(0.65, 0.95), rng.normal(0.03, 0.04), rng)
-        high = low * tinted(rng.uniform(0.85, 1), abs(rng.normal(0, 0.12)), rng)
+        blueness = rng.normal(0.02, 0.03) if rng.random() < 0.5 else rng.uniform(0.04, 0.2)
+        low = tinted(rng.uniform(0.58, 0.95), blueness, rng)
+        high = 1.15 * low * tinted(rng.uniform(0.75, 0.95), abs(rng.normal(0, 0.08)), rng)
         height = np.linspace(1, -1, len(image), dtype=np.float32).clip(0)[:, None, None]
-        painted = image + mask[..., None] * (low + height * (high - low) - image)
+        sky = np.broadcast_to(low + height * (high - low), image.shape)
+        painted = cv2.blendLinear(sky, image, mask, 1 - mask)
         return dict(clean=convert(painted, sample["clean"].dtype))
 
 
 def _skyline(height: int, width: int, rng: np.random.Generator) -> Pixels:
     """A mask above roofs, hills, or a horizon that fades."""
-    kind = rng.integers(3)
+    kind = min(2, rng.integers(4))
     steps = rng.normal(0, (0.07, 0.04, 0.01)[kind], (1, rng.integers(3, 20)))
     method = cv2.INTER_CUBIC if kind else cv2.INTER_NEAREST
-    edge = height * (rng.uniform(0.1, 0.5) + cv2.resize(steps, (width, 1), interpolation=method))
-    softness = height * rng.uniform(0.02, 0.15) if kind == 2 else 1
+    edge = height * (rng.uniform(0.06, 0.45) + cv2.resize(steps, (width, 1), interpolation=method))
+    softness = height * rng.uniform(0.02, 0.2) if kind == 2 else 1
     return ((edge - np.arange(height)[:, None]) / softness + 0.5).clip(0, 1).astype(np.float32)

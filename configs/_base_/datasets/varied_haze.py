@@ -12,7 +12,14 @@ train_dataset = dict(
             border=10,
             only="0-1389",
             scene_size=10,
-            degradation=dict(type="VariedHaze", even=0.55, fog=0.1, smoke=0.23, beta=(0.5, 1.8)),
+            degradation=dict(
+                type="VariedHaze",
+                even=0.55,
+                fog=0.1,
+                smoke=0.23,
+                beta=(0.5, 1.8),
+                airlight=(0.7, 1.0),
+            ),
             source=where,
         ),
         outdoor=dict(
