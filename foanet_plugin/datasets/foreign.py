@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foanet_plugin.datasets import database, pairing
-from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource, Size
+from foanet_plugin.datasets.pairs import HeaderlessImage, Pair, PairSource
 from foanet_plugin.errors import DataError
 from foanet_plugin.media.compression import decompress
 from foanet_plugin.media.pixels import Pixels
@@ -13,7 +13,7 @@ from foanet_plugin.registry import DATASETS
 
 
 @dataclass(frozen=True)
-class LmdbImage(ImageFile):
+class LmdbImage(HeaderlessImage):
     """The image under ``key``; ``path`` is the database's ``data.mdb``."""
 
     key: bytes = b""
@@ -27,10 +27,6 @@ class LmdbImage(ImageFile):
                 "can run code. Use the original image folders."
             )
         return pixels
-
-    def size(self) -> Size:
-        height, width, _ = self.read().shape
-        return height, width
 
     def __str__(self) -> str:
         return f"{self.path.parent}:{os.fsdecode(self.key)}"

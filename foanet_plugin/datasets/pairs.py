@@ -49,6 +49,15 @@ class ImageFile:
 
 
 @dataclass(frozen=True)
+class HeaderlessImage(ImageFile):
+    """The base of formats whose size is known only once they are read."""
+
+    def size(self) -> Size:
+        height, width, _ = self.read().shape
+        return height, width
+
+
+@dataclass(frozen=True)
 class Pair:
     """A clean image, and a degraded one or a way to make it.
 
@@ -80,10 +89,10 @@ class Pair:
     def read(self) -> Sample:
         """RGB ``degraded`` and ``clean``, straight from the files."""
         sample = {side: image.read() for side, image in self.images.items()}
-        height, width = sample.get("degraded", sample["clean"]).shape[:2]
-        top, left = ((sample["clean"].shape[i] - n) // 2 for i, n in enumerate((height, width)))
-        sample["clean"] = sample["clean"][top : top + height, left : left + width]
-        return self.complete(sample)
+        (height, width), corners = common_centre({side: x.shape[:2] for side, x in sample.items()})
+        return self.complete(
+            {side: sample[side][y : y + height, x : x + width] for side, (y, x) in corners.items()}
+        )
 
 
 class PairSource:
@@ -100,6 +109,17 @@ def list_pairs(dataset: Mapping[str, Any], data_root: Path, split: str) -> list[
         return DATASETS.build(dataset).pairs(data_root)
     except DataError as error:
         raise DataError(f"{split.capitalize()} data: {error}") from error
+
+
+def common_centre(sizes: Mapping[str, Size]) -> tuple[Size, dict[str, Size]]:
+    """The size that a pair's images share about their centres, and where it begins in each.
+
+    >>> common_centre(dict(clean=SOTS_CLEAN, degraded=SOTS_HAZY))
+    ((460, 620), {'clean': (10, 10), 'degraded': (0, 0)})
+    """
+    height, width = map(min, zip(*sizes.values(), strict=True))
+    corners = {side: ((h - height) // 2, (w - width) // 2) for side, (h, w) in sizes.items()}
+    return (height, width), corners
 
 
 def check_sizes(pairs: Sequence[Pair], sizes: Mapping[ImageFile, Size], split: str) -> None:

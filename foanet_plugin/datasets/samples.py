@@ -21,6 +21,7 @@ from foanet_plugin.datasets.pairs import (
     Sample,
     Size,
     check_sizes,
+    common_centre,
     digest,
     list_pairs,
 )
@@ -128,16 +129,15 @@ class TrainingSet:
 
     def _read(self, pair: Pair, rng: np.random.Generator | None) -> Sample:
         indices = {side: self._index[image] for side, image in pair.images.items()}
-        sizes: dict[str, Size] = {side: self.pack.size(index) for side, index in indices.items()}
-        height, width = map(min, zip(*sizes.values(), strict=True))
+        (height, width), corners = common_centre({s: self.pack.size(i) for s, i in indices.items()})
         top, left, rows, columns = 0, 0, height, width
         if rng and self.crop:
             rows, columns = min(height, self.crop), min(width, self.crop)
             top, left = (int(rng.integers(n + 1)) for n in (height - rows, width - columns))
-        sample = {}
-        for side, index in indices.items():
-            y, x = top + (sizes[side][0] - height) // 2, left + (sizes[side][1] - width) // 2
-            sample[side] = self.pack.read(index, (y, x, rows, columns))
+        sample = {
+            side: self.pack.read(indices[side], (y + top, x + left, rows, columns))
+            for side, (y, x) in corners.items()
+        }
         if rng and self.crop and min(rows, columns) < self.crop:
             padding = (0, self.crop - rows), (0, self.crop - columns), (0, 0)
             sample = {side: np.pad(pixels, padding, "symmetric") for side, pixels in sample.items()}

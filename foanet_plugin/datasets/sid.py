@@ -7,7 +7,7 @@ from pathlib import Path
 from foanet_plugin import files
 from foanet_plugin.datasets import scenes
 from foanet_plugin.datasets.locating import Names, as_list, locate
-from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource, Size
+from foanet_plugin.datasets.pairs import HeaderlessImage, ImageFile, Pair, PairSource, Size
 from foanet_plugin.errors import DataError, examples
 from foanet_plugin.media import raw
 from foanet_plugin.media.pixels import Pixels
@@ -33,15 +33,11 @@ class RawFile(ImageFile):
 
 
 @dataclass(frozen=True)
-class ArrayFile(ImageFile):
+class ArrayFile(HeaderlessImage):
     """An ``.npy`` image."""
 
     def read(self) -> Pixels:
         return raw.read_bgr_array(self.path)
-
-    def size(self) -> Size:
-        height, width, _ = self.read().shape
-        return height, width
 
 
 @DATASETS.register_module()

@@ -75,7 +75,7 @@ class RandomSky:
 
 def _skyline(height: int, width: int, rng: np.random.Generator) -> Pixels:
     """A mask above roofs, hills, or a horizon that fades."""
-    kind = min(2, rng.integers(4))
+    kind = min(2, int(rng.integers(4)))
     steps = rng.normal(0, (0.07, 0.04, 0.01)[kind], (1, rng.integers(3, 20)))
     method = cv2.INTER_CUBIC if kind else cv2.INTER_NEAREST
     edge = height * (rng.uniform(0.06, 0.45) + cv2.resize(steps, (width, 1), interpolation=method))

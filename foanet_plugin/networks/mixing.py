@@ -60,7 +60,8 @@ def mix(
 ) -> Tensor:
     """``bias + sum_i gains[i] * (filter_i(x) @ matrices[i] + terms[i])``, for each image.
 
-    ``gains`` is ``N x K`` and ``bias`` is ``N x C``. With ``residual``, the result is ``x + relu(...)``.
+    ``gains`` is ``N x K`` and ``bias`` is ``N x C``.
+    With ``residual``, the result is ``x + relu(...)``.
     """
     if uses_kernels(x):
         out = _fused(x, bank, gains, bias[:, None], terms, residual).squeeze(1)

@@ -5,6 +5,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+import torch
 from helpers import hazed, photo, run
 from skimage import data
 
@@ -131,3 +132,12 @@ def test_a_cut_starts_afresh(model):
     restorer, steadier, after = Restorer(model), Steadier(), photo(2)
     restorer(hazed(photo(1), 0.3), steadier=steadier)
     assert np.array_equal(restorer(after, steadier=steadier), restorer(after))
+
+
+def test_an_estimate_is_reused_only_briefly_and_while_nothing_moves():
+    steadier, still = Steadier(reuse=3), torch.full((1, 3, 64, 64), 0.5)
+    moved = still.clone()
+    moved[..., :2, :2] += 0.03
+    video = [still] * 6 + [moved, moved, still]
+    served_by = [steadier.recent(frame, lambda _, n=n: n) for n, frame in enumerate(video)]
+    assert served_by == [0, 0, 0, 0, 4, 4, 6, 6, 8]

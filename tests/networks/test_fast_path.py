@@ -97,3 +97,12 @@ def test_the_training_step_is_one_graph_for_torch_compile():
     network, image = FOANet(8, 2), torch.rand(1, 3, 8, 8)
     compiled = torch.compile(network, fullgraph=True, backend="eager")
     torch.testing.assert_close(compiled(image), network(image))
+
+
+def test_gradients_are_right_for_an_early_stage_and_on_a_second_backward_pass():
+    network, image, found = FOANet(16, 3), torch.rand(2, 3, 9, 11), []
+    for model in (network, LiteralFOANet(network)):
+        stages = model.trace(image).images
+        torch.autograd.grad(stages[2].sum(), network.block.merge.bias, retain_graph=True)
+        found.append(torch.autograd.grad(stages[1].square().sum(), list(network.parameters())))
+    torch.testing.assert_close(*found, rtol=1e-3, atol=1e-4)
