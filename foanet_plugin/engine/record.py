@@ -15,7 +15,7 @@ from foanet_plugin.engine.state import plain
 if TYPE_CHECKING:
     from foanet_plugin.engine.trainer import Trainer
 
-_LIBRARIES = ("torch", "mmengine", "numpy", "numba", "lmdb", "pyvips", "safetensors")
+_LIBRARIES = ("mmengine", "numpy", "numba", "lmdb", "pyvips", "safetensors")
 
 
 def write_record(runner: "Trainer") -> None:
@@ -23,6 +23,7 @@ def write_record(runner: "Trainer") -> None:
     settings = plain(runner.settings)
     accumulation = settings["optim_wrapper"].get("accumulative_counts", 1)
     versions = {name: metadata.version(name) for name in _LIBRARIES}
+    versions["torch"] = str(torch.__version__)  # This names the CUDA build too.
     record = dict(
         seed=runner.seed,
         started_at_step=runner.iter,
