@@ -106,3 +106,12 @@ def test_gradients_are_right_for_an_early_stage_and_on_a_second_backward_pass():
         torch.autograd.grad(stages[2].sum(), network.block.merge.bias, retain_graph=True)
         found.append(torch.autograd.grad(stages[1].square().sum(), list(network.parameters())))
     torch.testing.assert_close(*found, rtol=1e-3, atol=1e-4)
+
+
+def test_windows_of_other_sizes_and_dilations_match():
+    shapes = (9, 1), (3, 3), (5, 3), (1, 2)
+    operations = {
+        f"{k}_{d}": dict(type="SeparableConv", kernel_size=k, dilation=d) for k, d in shapes
+    }
+    network = FOANet(16, 2, block=dict(type="FOA", operations=operations))
+    assert_matches_literal(network, torch.rand(1, 3, 30, 51))

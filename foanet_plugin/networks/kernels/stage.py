@@ -24,6 +24,7 @@ from foanet_plugin.networks.kernels.simd import (
     splat,
     store,
 )
+from foanet_plugin.networks.kernels.sliding import can_slide, slide
 
 PLANES = 6
 
@@ -58,6 +59,19 @@ def _unpool(
                 share = if_greater(best, value, splat(0.0), rest)
                 rest = if_greater(best, value, rest, splat(0.0))
                 store(dx, tap, multiply_add(share, splat(1.0), load(dx, tap)))
+
+
+@njit
+def _filter(
+    out: Any, x: Any, tile: Any, pixels: Any, taps: Any, count: int, reach: int,
+    w: Any, by_c: Any, back: bool,
+) -> None:  # fmt: skip
+    """Filter a tile; or, going ``back``, add what its flipped taps give."""
+    if can_slide(count, reach):
+        slide(out, x, tile, count, reach, w, back, back)
+    else:
+        area = tile.height * tile.width
+        depthwise(out, pixels, x, pixels, area, taps, w, by_c, count, tile.channels, back)
 
 
 @njit(forceinline=True)
@@ -95,7 +109,7 @@ def _forward_part(part: int, arrays: Any, workspace: Any, residual: bool) -> Non
                 _pool(filtered, floored, pixels, area, taps, size, c)
             else:
                 w = _at(weights, first)
-                depthwise(filtered, pixels, source, pixels, area, taps, w, by_c, size, c, False)
+                _filter(filtered, source, tile, pixels, taps, size, reach, w, by_c, False)
             has_term, matrix = i < gains.shape[1], _at(matrices[n], i)
             far = _at(terms[n], i) if has_term else _at(out[n], slot)
             # A few pixels at a time, so that the next row comes from memory during the arithmetic.
@@ -142,9 +156,9 @@ def _backward_part(part: int, arrays: Any, workspace: Any) -> None:
                 _pool(filtered, floored, pixels, area, taps, size, c)
             else:
                 w, dw = _at(weights, first), _at(dweights[part], first)
-                depthwise(total, pixels, dfiltered, pixels, area, flipped, w, by_c, size, c, True)
+                _filter(total, dfiltered, tile, pixels, flipped, size, reach, w, by_c, True)
                 depthwise(dw, by_c, source, taps, size, pixels, dfiltered, pixels, area, c, True)
-                depthwise(filtered, pixels, source, pixels, area, taps, w, by_c, size, c, False)
+                _filter(filtered, source, tile, pixels, taps, size, reach, w, by_c, False)
             dmatrix = _at(dmatrices[part, n], i)
             pointwise(dmatrix, by_c, filtered, by_one, c, pixels, g, pixels, area, c, True)
         tiles.write_tile(_at(dx, n), total, tile, source, False)
