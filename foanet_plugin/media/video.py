@@ -38,7 +38,7 @@ def transcode(source: Path, target: Path, process: Callable[[Pixels], Pixels]) -
         raise MediaError(f"Cannot write a video as {target}. End the name in one of {known}.")
     try:
         with (
-            av.open(f"file:{source}", options=_READ, metadata_errors="replace") as reader,
+            _open(source) as reader,
             files.atomic(target) as temporary,
             av.open(f"file:{temporary}", "w", container) as writer,
         ):
@@ -49,11 +49,17 @@ def transcode(source: Path, target: Path, process: Callable[[Pixels], Pixels]) -
         ) from error
 
 
+def _open(source: Path) -> Any:
+    # Tags need not be UTF-8. PyAV 19, which needs Python 3.12, allows that without being asked.
+    lenient = dict(metadata_errors="replace") if int(av.__version__.split(".")[0]) < 19 else {}
+    return av.open(f"file:{source}", options=_READ, **lenient)
+
+
 def _copy(source: Path, reader: Any, writer: Any, process: Callable[[Pixels], Pixels]) -> None:
     video = reader.streams.best("video")
     if video is None:
         raise MediaError(f"{source} has no picture. Give a video.")
-    with av.open(f"file:{source}", options=_READ, metadata_errors="replace") as preview:
+    with _open(source) as preview:
         first = next(preview.decode(preview.streams[video.index]), None)
     if first is None:
         raise MediaError(f"{source} has no frames. Give a whole video.")

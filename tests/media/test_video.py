@@ -107,6 +107,12 @@ def test_a_truncated_video_leaves_no_result(foanet, ffmpeg, suffix):
     assert not list(Path("out").glob("*"))
 
 
+def test_a_title_that_is_not_utf_8_is_no_obstacle(foanet, ffmpeg):
+    ffmpeg(*PICTURE, "-metadata", os.fsdecode(b"title=caf\xe9"), "in.avi")
+    foanet("restore", "in.avi", "-o", "out.mkv")
+    assert b"caf" in Path("out.mkv").read_bytes()
+
+
 def test_a_playlist_in_disguise_is_not_followed(foanet, ffmpeg):
     ffmpeg(*PICTURE, "private.mp4")
     Path("in.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
