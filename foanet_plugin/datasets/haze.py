@@ -49,7 +49,7 @@ class VariedHaze:
     Args:
         clear: No haze at all.
         even: The textbook's bright, grey, even haze.
-        fog: Thicker, dimmer and tinted.
+        fog: Dimmer and tinted.
         smoke: Uneven, from thin to almost opaque, unevenly lit, often blue, and with the
             camera's exposure changed.
         beta: The range of the even kind's thickness at the far distance.
@@ -79,9 +79,9 @@ class VariedHaze:
 
     def _fog(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
         if (sky := sky_airlight(clean)) is not None:  # A long view, and clearer in front.
-            return add_haze(clean, rng.uniform(0.6, 2.6) * depth ** rng.uniform(1, 2), sky)
+            return add_haze(clean, rng.uniform(0.5, 1.9) * depth ** rng.uniform(1, 2), sky)
         airlight = tinted(rng.uniform(0.55, 0.95), rng.normal(0.02, 0.05), rng)
-        return add_haze(clean, rng.uniform(0.7, 2.0) * depth, airlight)
+        return add_haze(clean, rng.uniform(0.6, 1.7) * depth, airlight)
 
     def _smoke(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
         clouds = sum(

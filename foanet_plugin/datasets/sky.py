@@ -49,11 +49,12 @@ class RandomSky:
 
     Args:
         repaint: The chance that a sky is painted over.
-        add: The chance that a photograph without one gets a skyline or a misty horizon.
+        add: The chance that a photograph without one gets a skyline or a misty horizon. The mist
+            is part of the clean image, so a model learns to leave what nothing shows through.
     """
 
     repaint: float = 0.5
-    add: float = 0.45
+    add: float = 0.55
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         if len(sample) > 1:
@@ -74,10 +75,13 @@ class RandomSky:
 
 
 def _skyline(height: int, width: int, rng: np.random.Generator) -> Pixels:
-    """A mask above roofs, hills, or a horizon that fades."""
-    kind = min(2, int(rng.integers(4)))
-    steps = rng.normal(0, (0.07, 0.04, 0.01)[kind], (1, rng.integers(3, 20)))
+    """A mask above roofs or hills, or a mist into which the ground fades."""
+    kind = int(rng.choice(3, p=[0.2, 0.15, 0.65]))
+    steps = rng.normal(0, (0.07, 0.04, 0.015)[kind], (1, rng.integers(3, 20)))
     method = cv2.INTER_CUBIC if kind else cv2.INTER_NEAREST
     edge = height * (rng.uniform(0.06, 0.45) + cv2.resize(steps, (width, 1), interpolation=method))
-    softness = height * rng.uniform(0.02, 0.2) if kind == 2 else 1
-    return ((edge - np.arange(height)[:, None]) / softness + 0.5).clip(0, 1).astype(np.float32)
+    above = (edge - np.arange(height)[:, None]).astype(np.float32)
+    if kind < 2:
+        return (above + 0.5).clip(0, 1)
+    thickness = np.exp((above / (height * rng.uniform(0.03, 0.14))).clip(max=rng.uniform(1.1, 2)))
+    return 1 - np.exp(-thickness)
