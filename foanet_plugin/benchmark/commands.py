@@ -77,7 +77,7 @@ def _video(bench: Bench, folder: Path) -> Ratio:
 
     def recode() -> None:
         with av.open(str(folder / "in.mp4")) as reader:
-            reader.streams.video[0].thread_type = "AUTO"
+            reader.streams.video[0].codec_context.thread_type = "AUTO"
             _encode(folder / "plain.mp4", reader.decode(video=0), width, height)
 
     restore = partial(_restore, bench, folder / "in.mp4", folder / "out.mp4")
@@ -92,7 +92,7 @@ def _encode(path: Path, frames: Iterator[av.VideoFrame], width: int, height: int
     codec, options = encoder_settings("mp4")
     with av.open(str(path), "w") as writer:
         stream = writer.add_stream(codec, 30, options, width=width, height=height)
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         for frame in frames:
             frame.pict_type = 0  # Let the encoder choose, as it does for restored frames.
             writer.mux(stream.encode(frame))

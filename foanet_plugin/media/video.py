@@ -119,11 +119,11 @@ class _Encoder:
         codec, options = encoder_settings(writer.format.name)
         rate = video.guessed_rate or video.average_rate or Fraction(25)
         self.writer, self.stream = writer, writer.add_stream(codec, rate, options)
-        context = self.stream.codec_context
+        context = self.context = self.stream.codec_context
         context.width, context.height = first.width, first.height
         context.pix_fmt = ("yuv420p" if subsampled else "yuv444p") + "10le" * deep
         context.time_base = self.stream.time_base = video.time_base
-        context.thread_type = video.thread_type = "AUTO"
+        context.thread_type = video.codec_context.thread_type = "AUTO"
         if video.sample_aspect_ratio:
             context.sample_aspect_ratio = video.sample_aspect_ratio
         if writer.format.name == "avi":  # It has no time stamps to put frames back in order.
@@ -139,7 +139,7 @@ class _Encoder:
         self.durations: dict[int, int] = {}
 
     def write(self, frame: Any, process: Callable[[Pixels], Pixels]) -> None:
-        size = self.stream.width, self.stream.height
+        size = self.context.width, self.context.height
         rgb = self.to_rgb.reformat(frame, *size, self.rgb_format, interpolation=self.flags)
         result = np.rot90(process(np.rot90(rgb.to_ndarray(), self.turns)), -self.turns)
         out = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(result), self.rgb_format)
@@ -147,7 +147,7 @@ class _Encoder:
             setattr(out, name, value)
         out = self.from_rgb.reformat(
             out,
-            format=self.stream.pix_fmt,
+            format=self.context.pix_fmt,
             dst_color_range=out.color_range,
             interpolation=self.flags,
         )
@@ -155,7 +155,7 @@ class _Encoder:
         if self.last_time is not None and (time is None or time <= self.last_time):
             time = self.last_time + self.step
         out.pts = self.last_time = time or 0
-        out.time_base = self.stream.codec_context.time_base
+        out.time_base = self.context.time_base
         self.durations[out.pts] = frame.duration or self.step
         self.writer.mux(self.encode(out))
 
