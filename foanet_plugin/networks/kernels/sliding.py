@@ -6,14 +6,15 @@ of a row are summed at once, so that a 7x7 window takes 21 loads for 56 products
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from foanet_plugin.networks.kernels.simd import LANES, advance
 
-_PIXELS, _LANES = 8, 8  # With seven weights and one input, these fill AVX2's sixteen registers.
+_PIXELS = 8  # With seven weights and one input, their sums fill AVX2's sixteen registers.
+_LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # One register's floats.
 _VECTOR = ir.VectorType(ir.FloatType(), _LANES)
 
 
