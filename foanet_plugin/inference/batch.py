@@ -2,19 +2,22 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
 
+import torch
+
 from foanet_plugin.errors import FoanetError, MediaError
 from foanet_plugin.inference.planning import Task
 from foanet_plugin.inference.restorer import Restorer
 from foanet_plugin.inference.steadying import Steadier
-from foanet_plugin.jobs import threaded, track
+from foanet_plugin.jobs import threaded, track, worker_count
 from foanet_plugin.media.images import check_suffix, image_size, read_picture, write_picture
 from foanet_plugin.media.pixels import Pixels
+from foanet_plugin.networks import RealTimeFOANet
 
 _HUGE_PIXELS = 50_000_000
 
@@ -24,13 +27,16 @@ def restore_files(
 ) -> Iterator[FoanetError | None]:
     """Do each task, yielding its error or None.
 
-    Images are decoded and encoded on several threads while one at a time is computed.
+    Images are decoded and encoded on several threads. The real-time network, given enough of them,
+    computes each on its own thread too. Others need far more memory, and take one at a time.
     """
+    images = [task for task in tasks if not task.is_video]
+    side_by_side = isinstance(restorer.network, RealTimeFOANet) and len(images) >= worker_count()
     computing, huge = threading.Lock(), threading.Lock()
 
     def restore(source: Path, pixels: Pixels, steadier: Steadier | None = None) -> Pixels:
         try:
-            with computing:
+            with nullcontext() if side_by_side else computing:
                 return restorer(pixels, steadier=steadier)
         except MediaError as error:
             raise MediaError(f"Cannot restore {source}: {error}") from error
@@ -54,7 +60,17 @@ def restore_files(
             return error
         return None
 
-    images = [task for task in tasks if not task.is_video]
-    outcomes = threaded(attempt, images)
-    yield from track(outcomes, "Restoring", len(images)) if len(images) > 1 else outcomes
+    with _one_torch_thread() if side_by_side else nullcontext():
+        outcomes = threaded(attempt, images)
+        yield from track(outcomes, "Restoring", len(images)) if len(images) > 1 else outcomes
     yield from map(attempt, (task for task in tasks if task.is_video))
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,6 +1,7 @@
 """Joins the fused stage to autograd."""
 
 from functools import lru_cache
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from foanet_plugin.networks.kernels.tiles import TILE_HEIGHT, TILE_WIDTH
 
 
 @lru_cache(maxsize=64)
-def _workspace(windows: tuple[Window, ...], channels: int, parts: int) -> tuple[Any, ...]:
-    """The kernels' tables and scratch planes. Launches take turns, so they can share them."""
+def _workspace(windows: tuple[Window, ...], channels: int, parts: int, _thread: int) -> Any:
+    """The kernels' tables and scratch planes, which one calling thread's launches share."""
     margin = max(window.reach * (2 if window.maximum else 1) for window in windows)
     rows, columns = TILE_HEIGHT + 2 * margin, TILE_WIDTH + 2 * margin
     pitch = (columns * channels) | LANES  # An odd number of cache lines spreads rows over sets.
@@ -76,7 +77,8 @@ class FusedMix(torch.autograd.Function):
     ) -> Tensor:  # fmt: skip
         out, parts = x.new_empty(*bias.shape[:2], *x.shape[1:]), thread_count()
         arrays = _arrays(out, x, matrices, weights, bias, terms, gains)
-        launch(stage.forward, parts, arrays, _workspace(windows, x.shape[-1], parts), residual)
+        workspace = _workspace(windows, x.shape[-1], parts, get_ident())
+        launch(stage.forward, parts, arrays, workspace, residual)
         ctx.windows = windows
         ctx.save_for_backward(x, matrices, weights, terms, gains, out if residual else None)
         return out
@@ -90,7 +92,8 @@ class FusedMix(torch.autograd.Function):
         dmatrices = x.new_zeros(parts, *matrices.shape)
         dweights = x.new_zeros(parts, *weights.shape)
         arrays = _arrays(dx, dmatrices, dweights, grad, x, matrices.mT, weights)
-        launch(stage.backward, parts, arrays, _workspace(ctx.windows, x.shape[-1], parts))
+        workspace = _workspace(ctx.windows, x.shape[-1], parts, get_ident())
+        launch(stage.backward, parts, arrays, workspace)
         if out is not None:
             dx += outer[:, 0]
         dgains = factors = None

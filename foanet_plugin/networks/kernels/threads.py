@@ -19,11 +19,15 @@ def thread_count() -> int:
 def launch(kernel: Callable[..., None], parts: int, *arguments: Any) -> None:
     """Call ``kernel(parts, *arguments)``.
 
-    Given one part, a kernel stays off the thread pool, which a forked process cannot use.
+    Given one part, a kernel stays off the thread pool. So it can run in a forked process, and
+    beside other threads' kernels.
     """
     threads = torch.get_num_threads()
-    with _LAUNCH:
-        numba.set_num_threads(parts)
+    if parts == 1:
         kernel(parts, *arguments)
+    else:
+        with _LAUNCH:
+            numba.set_num_threads(parts)
+            kernel(parts, *arguments)
     if torch.get_num_threads() != threads:  # Numba's start-up resets the shared OpenMP pool.
         torch.set_num_threads(threads)
