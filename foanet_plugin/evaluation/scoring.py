@@ -67,13 +67,15 @@ def score_files(pairs: Sequence[Pair], protocol: Protocol) -> Iterator[Row]:
 
 def _row(pair: Pair, protocol: Protocol, clean: Pixels, images: dict[str, Pixels]) -> Row:
     truth = np.ascontiguousarray(convert(clean, np.float32))
-    scores: dict[str, float] = {}
-    for prefix, image in images.items():
+
+    def score(image: Pixels) -> dict[str, float]:
         try:
-            found = protocol.score(np.ascontiguousarray(convert(image, np.float32)), truth)
+            return protocol.score(np.ascontiguousarray(convert(image, np.float32)), truth)
         except ValueError as error:
             raise DataError(f"Cannot score {pair.clean}: {error}. Remove the pair.") from error
-        scores |= {prefix + name: value for name, value in found.items()}
+
+    each = zip(images, threaded(score, images.values()), strict=True)
+    scores = {prefix + name: value for prefix, found in each for name, value in found.items()}
     return Row(pair.name, scores, digest(clean))
 
 

@@ -16,7 +16,7 @@ SSIM_VARIANTS = {
     "padded": "11-tap Gaussian, zero padding, whole map",
     "downsampled": "11-tap Gaussian, valid region, after pooling to about 256 pixels",
 }
-_BAND_SAMPLES = 60_000  # Bands of this size keep the temporaries in cache.
+_TILE = 160  # Tiles of this side keep the temporaries in cache.
 
 
 def psnr(a: Image, b: Image) -> float:
@@ -43,11 +43,12 @@ def ssim(a: Image, b: Image, variant: str = "gaussian") -> float:
     height, width = a.shape[0] - edge, a.shape[1] - edge
     if min(height, width) < 1:
         raise ValueError(f"SSIM needs at least {len(window)}x{len(window)} pixels")
-    rows = max(6 * edge, _BAND_SAMPLES // a[0].size)
-    total = sum(
-        _ssim_sum(a[top : top + rows + edge], b[top : top + rows + edge], window, correction)
-        for top in range(0, height, rows)
+    tiles = (
+        np.s_[top : top + _TILE + edge, left : left + _TILE + edge]
+        for top in range(0, height, _TILE)
+        for left in range(0, width, _TILE)
     )
+    total = sum(_ssim_sum(a[tile], b[tile], window, correction) for tile in tiles)
     return total / (height * width * a.shape[2])
 
 
