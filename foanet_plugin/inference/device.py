@@ -9,7 +9,7 @@ import torch
 from foanet_plugin.errors import FoanetError
 
 CPU_BUDGET = 2.5e9
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
@@ -44,3 +44,4 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**31 - 1)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena keeps no block above 64 MB.
