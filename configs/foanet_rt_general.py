@@ -6,8 +6,8 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-train_cfg = dict(max_iters=8500)
-optim_wrapper = dict(optimizer=dict(lr=3e-3))
+train_cfg = dict(max_iters=24_000)
+optim_wrapper = dict(optimizer=dict(lr=2.5e-3))
 train_dataloader = dict(
     transforms=dict(
         view=dict(scale=(0.5, 1.0)), tone=dict(type="RandomTone"), sky=dict(type="RandomSky")

@@ -167,11 +167,13 @@ def test_shipped_models_hold_their_sots_scores(foanet, real_data, recipe, name, 
     assert float(text.split("restored")[1].split()[0]) > least
 
 
-def test_real_haze_gains_local_contrast(real_data):
+def test_real_haze_gains_local_contrast_and_keeps_its_sky(real_data):
     for path in (real_data / "real-haze").iterdir():
         image = read_picture(path).pixels
-        before, after = (np.diff(x.astype(float), axis=1) for x in (image, Restorer()(image)))
+        result, top = Restorer()(image), np.s_[: len(image) // 16]
+        before, after = (np.diff(x.astype(float), axis=1) for x in (image, result))
         assert np.abs(after).mean() > 1.05 * np.abs(before).mean(), path
+        assert result[top].mean() > 0.75 * image[top].mean(), path
 
 
 def test_restoring_imports_neither_the_runner_nor_lmdb():
