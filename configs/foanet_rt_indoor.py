@@ -5,3 +5,7 @@ _base_ = [
     "_base_/schedules/realtime.py",
     "_base_/runtime.py",
 ]
+
+train_cfg = dict(max_iters=45_000, val_interval=2500)
+optim_wrapper = dict(optimizer=dict(lr=4e-3))
+train_dataloader = dict(transforms=dict(view=dict(scale=(0.6, 1.0))))

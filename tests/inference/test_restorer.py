@@ -160,7 +160,7 @@ def test_a_scene_gets_the_same_look_at_any_resolution():
 
 @pytest.mark.parametrize(
     ("recipe", "name", "least"),
-    [("its", "indoor", 27.5), ("its", "general", 22), ("ots", "general", 26)],
+    [("its", "indoor", 28), ("its", "general", 22), ("ots", "general", 26)],
 )
 def test_shipped_models_hold_their_sots_scores(foanet, real_data, recipe, name, least):
     text = foanet("test", f"foanet_{recipe}", name, "--data-root", real_data).text
