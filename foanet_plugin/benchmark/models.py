@@ -51,7 +51,7 @@ def usual_sizes(bench: Bench) -> Iterator[Ratio]:
 
 
 def large_sizes(bench: Bench) -> Iterator[Ratio]:
-    """1280x720 inference, and a training step at batch 4. The literal model needs 18 GB."""
+    """1280x720 inference, and a training step at batch 4. The literal model needs 19 GB."""
     yield _inference(bench, 1280, 720)
     yield from _training(bench, 4)
 
