@@ -19,7 +19,7 @@ from foanet_plugin.engine.state import plain
 from foanet_plugin.errors import ConfigError, require, suggestion
 from foanet_plugin.losses import Objective
 from foanet_plugin.registry import SCOPE
-from foanet_plugin.weights.files import Weights, read_weights, unwrap
+from foanet_plugin.weights.stored import Weights, read_weights, unwrap
 
 
 def _missing_operator(name: str) -> Any:

@@ -13,8 +13,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from foanet_plugin.benchmark.data import write_pairs
-from foanet_plugin.benchmark.models import paper_models, training_step
+from foanet_plugin.benchmark.forward import paper_models, training_step
+from foanet_plugin.benchmark.reading import write_pairs
 from foanet_plugin.benchmark.timing import Bench, Ratio, scene
 from foanet_plugin.errors import FoanetError
 from foanet_plugin.jobs import threaded

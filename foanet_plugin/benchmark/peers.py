@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from foanet_plugin.benchmark.models import paper_models
+from foanet_plugin.benchmark.forward import paper_models
 from foanet_plugin.benchmark.timing import Bench, Ratio, scene
 from foanet_plugin.errors import require
 from foanet_plugin.inference import Restorer

@@ -11,8 +11,8 @@ import lmdb
 import numpy as np
 
 from foanet_plugin.benchmark.timing import Bench, Ratio, scene
-from foanet_plugin.datasets import database
 from foanet_plugin.datasets.samples import TrainingSet
+from foanet_plugin.datasets.storage import database
 from foanet_plugin.errors import require
 from foanet_plugin.evaluation import pairs_to_score, score_files
 from foanet_plugin.media.compression import compress, decompress

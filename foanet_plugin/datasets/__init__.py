@@ -1,13 +1,13 @@
 """Data sets: where pairs come from, how they are packed, and how samples are drawn."""
 
-from foanet_plugin.datasets.blur import MotionBlur
-from foanet_plugin.datasets.folders import FolderPairs, TwoFolders
-from foanet_plugin.datasets.foreign import LmdbPairs
-from foanet_plugin.datasets.haze import ITSHaze, VariedHaze
+from foanet_plugin.datasets.degradations.blur import MotionBlur
+from foanet_plugin.datasets.degradations.haze import ITSHaze, VariedHaze
+from foanet_plugin.datasets.degradations.sky import RandomSky
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
-from foanet_plugin.datasets.photographs import Mixture, Photographs
-from foanet_plugin.datasets.sid import SIDArrays, SIDRaw
-from foanet_plugin.datasets.sky import RandomSky
+from foanet_plugin.datasets.sources.folders import FolderPairs, TwoFolders
+from foanet_plugin.datasets.sources.foreign import LmdbPairs
+from foanet_plugin.datasets.sources.photographs import Mixture, Photographs
+from foanet_plugin.datasets.sources.sid import SIDArrays, SIDRaw
 from foanet_plugin.datasets.transforms import RandomFlip, RandomTone, RandomView
 
 __all__ = [

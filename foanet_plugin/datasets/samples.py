@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from foanet_plugin.datasets import scenes
-from foanet_plugin.datasets.packing import ensure_pack
 from foanet_plugin.datasets.pairs import (
     ImageFile,
     Pair,
@@ -25,6 +24,7 @@ from foanet_plugin.datasets.pairs import (
     digest,
     list_pairs,
 )
+from foanet_plugin.datasets.storage.building import ensure_pack
 from foanet_plugin.errors import DataError, FoanetError, examples
 from foanet_plugin.jobs import threaded
 from foanet_plugin.media.pixels import convert

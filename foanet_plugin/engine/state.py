@@ -18,7 +18,7 @@ import numpy as np
 from torch import Tensor
 
 from foanet_plugin.errors import TrainingError
-from foanet_plugin.weights.files import CHECKPOINT_VERSION
+from foanet_plugin.weights.stored import CHECKPOINT_VERSION
 
 if TYPE_CHECKING:
     from foanet_plugin.engine.trainer import Trainer

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from foanet_plugin.datasets import TwoFolders
-from foanet_plugin.datasets.pairing import images_in
 from foanet_plugin.datasets.pairs import ImageFile, Pair, Sample, digest
 from foanet_plugin.datasets.samples import checked_sizes
+from foanet_plugin.datasets.sources.matching import images_in
 from foanet_plugin.errors import DataError, examples
 from foanet_plugin.evaluation.results import Row
 from foanet_plugin.jobs import threaded

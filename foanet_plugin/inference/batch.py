@@ -17,7 +17,6 @@ from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.jobs import threaded, track, worker_count
 from foanet_plugin.media.images import check_suffix, image_size, read_picture, write_picture
 from foanet_plugin.media.pixels import Pixels
-from foanet_plugin.networks import RealTimeFOANet
 
 _HUGE_PIXELS = 50_000_000
 
@@ -31,7 +30,7 @@ def restore_files(
     computes each on its own thread too. Others need far more memory, and take one at a time.
     """
     images = [task for task in tasks if not task.is_video]
-    side_by_side = isinstance(restorer.network, RealTimeFOANet) and len(images) >= worker_count()
+    side_by_side = restorer.is_light and len(images) >= worker_count()
     computing, huge = threading.Lock(), threading.Lock()
 
     def restore(source: Path, pixels: Pixels, steadier: Steadier | None = None) -> Pixels:
@@ -51,7 +50,9 @@ def restore_files(
     def video(task: Task) -> None:
         from foanet_plugin.media.video import transcode
 
-        transcode(*task, partial(restore, task.source, steadier=Steadier() if steady else None))
+        transcode(
+            *task, lambda: partial(restore, task.source, steadier=Steadier() if steady else None)
+        )
 
     def attempt(task: Task) -> FoanetError | None:
         try:

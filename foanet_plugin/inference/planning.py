@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, examples
-from foanet_plugin.media.formats import IMAGE_SUFFIXES, VIDEO_CONTAINERS
+from foanet_plugin.media.containers import VIDEO_CONTAINERS
+from foanet_plugin.media.formats import IMAGE_SUFFIXES
 
 SUFFIXES = IMAGE_SUFFIXES | set(VIDEO_CONTAINERS)
 

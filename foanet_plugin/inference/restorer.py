@@ -9,10 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from foanet_plugin.errors import FoanetError, MediaError
-from foanet_plugin.inference import bands, frames
+from foanet_plugin.inference import bands
 from foanet_plugin.inference.device import default_budget, pick_device
-from foanet_plugin.inference.formats import unpack
+from foanet_plugin.inference.maps import correct, thumbnail
 from foanet_plugin.inference.steadying import Steadier
+from foanet_plugin.inference.unpacking import unpack
 from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.networks import FOANet, RealTimeFOANet, StagedNetwork
 from foanet_plugin.weights import read_weights
@@ -59,6 +60,11 @@ class Restorer:
         self.network = network.to(self.device).eval()
         self.memory = memory or default_budget(self.device)
 
+    @property
+    def is_light(self) -> bool:
+        """Whether a call takes so little memory that several may run side by side."""
+        return isinstance(self.network, RealTimeFOANet)
+
     def __call__(
         self, image: ImageT, strength: float | None = None, steadier: Steadier | None = None
     ) -> ImageT:
@@ -88,12 +94,12 @@ class Restorer:
     def _by_maps(self, rgb: Pixels, strength: float, steadier: Steadier | None) -> Pixels:
         assert isinstance(self.network, RealTimeFOANet)
         rgb = np.ascontiguousarray(rgb)  # Once, or both full-size steps would copy it.
-        thumbnail = frames.thumbnail(rgb, self.network.thumbnail_side).to(self.device)
+        small = thumbnail(rgb, self.network.thumbnail_side).to(self.device)
         if steadier:
-            maps = steadier(thumbnail, steadier.recent(thumbnail, self.network.estimate))
+            maps = steadier(small, steadier.recent(small, self.network.estimate))
         else:
-            maps = self.network.estimate(thumbnail)
-        return frames.correct(rgb, strength * _finite(maps).float())
+            maps = self.network.estimate(small)
+        return correct(rgb, strength * _finite(maps).float())
 
     def _whole(self, rgb: Pixels, strength: float, steadier: Steadier | None) -> Pixels:
         image, banded = self._tensor(rgb), self._banded(rgb)

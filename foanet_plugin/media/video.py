@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 from foanet_plugin import files
 from foanet_plugin.errors import MediaError
 from foanet_plugin.jobs import track
-from foanet_plugin.media.formats import VIDEO_CONTAINERS
+from foanet_plugin.media.containers import VIDEO_CONTAINERS
 from foanet_plugin.media.pixels import MAX_PIXELS, Pixels
 
 # Playlists are formats too, and would open other files and addresses.
@@ -30,8 +30,10 @@ def encoder_settings(container: str) -> tuple[str, dict[str, str]]:
     return "libx264", dict(crf="18", preset="faster")
 
 
-def transcode(source: Path, target: Path, process: Callable[[Pixels], Pixels]) -> None:
-    """Pass each frame to ``process`` as upright RGB. Audio and subtitles are copied untouched."""
+def transcode(
+    source: Path, target: Path, new_process: Callable[[], Callable[[Pixels], Pixels]]
+) -> list[str]:
+    """Pass each frame as upright RGB to its track's process, and name what could not be carried."""
     container = VIDEO_CONTAINERS.get(target.suffix.lower())
     if container is None:
         known = ", ".join(VIDEO_CONTAINERS)
@@ -42,11 +44,12 @@ def transcode(source: Path, target: Path, process: Callable[[Pixels], Pixels]) -
             files.atomic(target) as temporary,
             av.open(f"file:{temporary}", "w", container) as writer,
         ):
-            _copy(source, reader, writer, process)
+            _copy(source, reader, writer, new_process())
     except av.FFmpegError as error:
         raise MediaError(
             f"Cannot restore {source}: {error.strerror}. Check that it is a whole video."
         ) from error
+    return []
 
 
 def _open(source: Path) -> Any:

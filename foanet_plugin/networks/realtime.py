@@ -73,6 +73,8 @@ class RealTimeFOANet(StagedNetwork):
     torch.Size([1, 3, 5, 7])
     """
 
+    task, strategy = "dehaze", "maps"
+
     def __init__(
         self,
         view: int = 32,

@@ -1,5 +1,5 @@
 """Weight files, and the models that ship with the package."""
 
-from foanet_plugin.weights.files import Weights, read_weights, shipped, write_weights
+from foanet_plugin.weights.stored import Weights, read_weights, shipped, write_weights
 
 __all__ = ["Weights", "read_weights", "shipped", "write_weights"]

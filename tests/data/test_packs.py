@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from helpers import photo, save, write_pairs
 
-from foanet_plugin.datasets import ImageFile, LmdbPairs, database
-from foanet_plugin.datasets.pack import Pack
-from foanet_plugin.datasets.packing import ensure_pack
+from foanet_plugin.datasets import ImageFile, LmdbPairs
 from foanet_plugin.datasets.samples import TrainingSet
+from foanet_plugin.datasets.storage import database
+from foanet_plugin.datasets.storage.building import ensure_pack
+from foanet_plugin.datasets.storage.pack import Pack
 from foanet_plugin.errors import DataError
 
 PACKS = Path("packs")

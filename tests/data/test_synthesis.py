@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foanet_plugin.datasets import ITSHaze, MotionBlur, TwoFolders, VariedHaze
-from foanet_plugin.datasets.blur import motion_kernel
-from foanet_plugin.datasets.depth import guess_depth
+from foanet_plugin.datasets.degradations.blur import motion_kernel
+from foanet_plugin.datasets.degradations.depth import guess_depth
 
 
 def floats(**size):

@@ -86,8 +86,8 @@ def test_the_first_launch_keeps_pytorchs_thread_count():
 def test_kernels_that_were_compiled_in_different_processes_work_together(tmp_path):
     forward = "import torch, foanet_plugin.networks as n; n.FOANet(16, 1)(torch.rand(1, 3, 2, 2))"
     both = (
-        "import torch; from foanet_plugin.benchmark import Bench, models\n"
-        "models.check_agreement(Bench(torch.device('cpu'), 1, 1, {}))"
+        "import torch; from foanet_plugin.benchmark import Bench, forward\n"
+        "forward.check_agreement(Bench(torch.device('cpu'), 1, 1, {}))"
     )
     for code in (forward, both):
         assert run(sys.executable, "-c", code, NUMBA_CACHE_DIR=tmp_path).returncode == 0

@@ -8,7 +8,7 @@ from helpers import SMALL
 from torch.nn.utils import parameters_to_vector
 
 from foanet_plugin import Restorer
-from foanet_plugin.datasets.pack import Pack
+from foanet_plugin.datasets.storage.pack import Pack
 from foanet_plugin.media.images import read_picture
 from foanet_plugin.weights import read_weights
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from foanet_plugin.datasets.sky import find_sky
+from foanet_plugin.datasets.degradations.sky import find_sky
 from foanet_plugin.media.pixels import Pixels
 
 _SIDE = 96

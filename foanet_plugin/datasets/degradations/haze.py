@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from foanet_plugin.datasets.depth import guess_depth, smooth_noise
+from foanet_plugin.datasets.degradations.depth import guess_depth, smooth_noise
+from foanet_plugin.datasets.degradations.sky import sky_airlight, tinted
 from foanet_plugin.datasets.pairs import Sample
-from foanet_plugin.datasets.sky import sky_airlight, tinted
 from foanet_plugin.datasets.transforms import Range
 from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.registry import TRANSFORMS

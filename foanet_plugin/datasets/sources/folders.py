@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from foanet_plugin import files
-from foanet_plugin.datasets import pairing, scenes
-from foanet_plugin.datasets.locating import Names, as_list, locate
+from foanet_plugin.datasets import scenes
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
+from foanet_plugin.datasets.sources import matching
+from foanet_plugin.datasets.sources.locating import Names, as_list, locate
 from foanet_plugin.errors import DataError, examples
 from foanet_plugin.media.formats import IMAGE_SUFFIXES
 from foanet_plugin.registry import DATASETS
@@ -22,8 +23,8 @@ def pair_files(
     where = "the images in {}, looking in {}".format(*places)
     images = {name: ImageFile(path) for name, path in clean.items()}
     pairs = []
-    for name, partner in pairing.match(degraded, clean, where).items():
-        label = pairing.scene_name(partner)
+    for name, partner in matching.match(degraded, clean, where).items():
+        label = matching.scene_name(partner)
         if scene and (found := re.search(scene, label)):
             label = found[found.lastindex or 0]
         pairs.append(Pair(name, label, images[partner], ImageFile(degraded[name])))
@@ -41,7 +42,7 @@ class TwoFolders(PairSource):
         degraded, clean = data_root / self.degraded, data_root / self.clean
         if degraded.resolve() == clean.resolve():
             raise DataError(f"{degraded} is given as both sides. Name two different folders.")
-        return pair_files(pairing.images_in(degraded), pairing.images_in(clean))
+        return pair_files(matching.images_in(degraded), matching.images_in(clean))
 
 
 @DATASETS.register_module()
@@ -102,4 +103,4 @@ class FolderPairs(PairSource):
         if len(homes) > 1 and not self.sequences:
             listed = examples(root.joinpath(*home) for home in sorted(homes))
             raise DataError(f"more than one folder could be meant: {listed}. Keep only one.")
-        return pairing.by_name(entries)
+        return matching.by_name(entries)

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from foanet_plugin.datasets import database, pairing
 from foanet_plugin.datasets.pairs import HeaderlessImage, Pair, PairSource
+from foanet_plugin.datasets.sources import matching
+from foanet_plugin.datasets.storage import database
 from foanet_plugin.errors import DataError
 from foanet_plugin.media.compression import decompress
 from foanet_plugin.media.pixels import Pixels
@@ -42,7 +43,9 @@ class LmdbPairs(PairSource):
     def pairs(self, data_root: Path) -> list[Pair]:
         folders = data_root / self.degraded, data_root / self.clean
         degraded, clean = (_images(folder) for folder in folders)
-        matched = pairing.match(degraded, clean, "the images in {}, looking in {}".format(*folders))
+        matched = matching.match(
+            degraded, clean, "the images in {}, looking in {}".format(*folders)
+        )
         return [Pair(name, other, clean[other], degraded[name]) for name, other in matched.items()]
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from foanet_plugin.datasets import pairing, scenes
-from foanet_plugin.datasets.locating import Names, locate
+from foanet_plugin.datasets import scenes
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
+from foanet_plugin.datasets.sources import matching
+from foanet_plugin.datasets.sources.locating import Names, locate
 from foanet_plugin.errors import DataError, examples
 from foanet_plugin.registry import DATASETS, TRANSFORMS
 
@@ -46,7 +47,7 @@ class Photographs(PairSource):
         self.only, self.exclude = only, exclude
 
     def pairs(self, data_root: Path) -> list[Pair]:
-        photographs = pairing.images_in(locate(data_root, self.folder, self.source))
+        photographs = matching.images_in(locate(data_root, self.folder, self.source))
         pairs = [
             Pair(name, name, ImageFile(path, self.border), degradation=self.degradation)
             for name, path in photographs.items()
@@ -54,7 +55,7 @@ class Photographs(PairSource):
         pairs = scenes.select(pairs, self.only, self.exclude)
         if self.depth_folder:
             folder = locate(data_root, self.depth_folder, self.source)
-            maps = pairing.images_in(folder)
+            maps = matching.images_in(folder)
             if missing := [pair.clean for pair in pairs if pair.name not in maps]:
                 raise DataError(f"{folder} has no depth map for {examples(missing)}. Add them.")
             pairs = [replace(p, depth=ImageFile(maps[p.name], self.border)) for p in pairs]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from foanet_plugin import files
 from foanet_plugin.datasets import scenes
-from foanet_plugin.datasets.locating import Names, as_list, locate
 from foanet_plugin.datasets.pairs import HeaderlessImage, ImageFile, Pair, PairSource, Size
+from foanet_plugin.datasets.sources.locating import Names, as_list, locate
 from foanet_plugin.errors import DataError, examples
 from foanet_plugin.media import raw
 from foanet_plugin.media.pixels import Pixels

@@ -13,8 +13,8 @@ import lmdb
 import numpy as np
 from filelock import FileLock
 
-from foanet_plugin.datasets.pack import MANIFEST, TILE, VERSION, Pack, tiles
 from foanet_plugin.datasets.pairs import ImageFile, digest
+from foanet_plugin.datasets.storage.pack import MANIFEST, TILE, VERSION, Pack, tiles
 from foanet_plugin.errors import ConfigError, DataError, FoanetError, examples
 from foanet_plugin.jobs import threaded, track
 from foanet_plugin.media.compression import compress

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from foanet_plugin.datasets import database
 from foanet_plugin.datasets.pairs import Size
+from foanet_plugin.datasets.storage import database
 from foanet_plugin.errors import DataError
 from foanet_plugin.media.compression import decompress
 from foanet_plugin.media.pixels import Pixels

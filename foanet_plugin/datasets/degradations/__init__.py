@@ -1,0 +1,1 @@
+"""What makes a clean photograph into a training pair."""

@@ -1,0 +1,1 @@
+"""Where pairs come from: published layouts, users' folders, and photographs to degrade."""

@@ -1,0 +1,1 @@
+"""Packs: images in an LMDB, stored for quick crops."""
