@@ -8,6 +8,7 @@ things are optional: ``reach``, how many pixels away it looks, lets huge images 
 import torch
 from torch import Tensor, nn
 
+from foanet_plugin.networks.contract import speaks_for_forward
 from foanet_plugin.networks.filters import Factors, Window
 from foanet_plugin.registry import MODELS
 
@@ -80,10 +81,7 @@ class AveragePool(_Pool):
 
 def can_fuse(operation: nn.Module) -> bool:
     """Whether ``factors`` speaks for ``forward``: not in a subclass that changes only that."""
-    for base in type(operation).__mro__:
-        if "factors" in vars(base) or "forward" in vars(base):
-            return "factors" in vars(base)
-    return False
+    return speaks_for_forward(operation, "factors")
 
 
 PAPER_OPERATIONS = {

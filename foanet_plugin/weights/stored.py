@@ -1,31 +1,34 @@
 """Reads weights from any supported file without running code, and writes weight files.
 
 Weight file format 1 is safetensors. Its metadata has ``foanet_weights`` (the version),
-``network`` (the network's config as JSON) and ``card`` (facts about its training, as JSON).
+``network`` (the network's config as JSON) and ``card`` (its ``task`` and other facts, as JSON).
 """
 
 import json
 import os
-import pickle
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-import torch
 from torch import Tensor, nn
 
 from foanet_plugin import files
 from foanet_plugin.errors import ConfigError, WeightsError, examples
 from foanet_plugin.registry import MODELS
-from foanet_plugin.weights.description import check_description
+from foanet_plugin.weights.checkpoints import (
+    network_in_config,
+    read_checkpoint,
+    skipping_logs,
+    unwrap,
+)
+from foanet_plugin.weights.description import check_description, stated_task
+from foanet_plugin.weights.graphs import GraphNetwork
+from foanet_plugin.weights.recognised import UnrecognisedError, recognise
 
 WEIGHTS_VERSION = 1
 CHECKPOINT_VERSION = 1
-_WRAPPERS = ("state_dict", "params_ema", "params")
-_PREFIXES = ("module.", "_orig_mod.", "network.", "generator.")
 
 
 def shipped() -> dict[str, Path]:
@@ -35,24 +38,46 @@ def shipped() -> dict[str, Path]:
 
 @dataclass(frozen=True)
 class Weights:
-    """A network's tensors, its config if the file has one, and facts about its training."""
+    """A network's tensors, its config if the file has one, and facts about its training.
+
+    An ONNX file has none of these, only ``graph``, its path.
+    """
 
     source: str
     state: dict[str, Tensor]
     network: dict[str, Any] | None = None
     card: dict[str, Any] = field(default_factory=dict)
+    graph: Path | None = None
+
+    @property
+    def task(self) -> str | None:
+        """What the card says that they restore, or else what their network's description does."""
+        return self.card.get("task") or (stated_task(self.network) if self.network else None)
 
     def build(self, network: Mapping[str, Any] | None = None) -> nn.Module:
-        """The loaded network: the given one, or else the one that the file describes."""
-        return self.load_into(MODELS.build(network or self.description()))
+        """The loaded network: the given one, or else the one that the file describes.
+
+        An ONNX file is its own network. So are undescribed weights that spandrel recognises,
+        unless the given network has their tensors' names.
+        """
+        if self.graph:
+            return GraphNetwork(self.graph)
+        module = MODELS.build(network or self.description()) if network or self.network else None
+        if module is None or (not self.network and module.state_dict().keys() != self.state.keys()):
+            try:
+                return recognise(self.state, self.source)
+            except UnrecognisedError as error:
+                if module is None:
+                    raise WeightsError(f"{self._undescribed()}\n{error}") from error
+        if self.card.get("task"):
+            vars(module)["task"] = self.card["task"]
+        return self.load_into(module)
 
     def description(self) -> dict[str, Any]:
         """The file's network config, once it has been found harmless."""
+        self.require_tensors()
         if self.network is None:
-            raise WeightsError(
-                f"{self.source} does not describe its network. Make a file that does: "
-                "foanet publish WEIGHTS --config CONFIG -o model.safetensors"
-            )
+            raise WeightsError(self._undescribed())
         try:
             check_description(self.network)
         except ConfigError as error:
@@ -61,6 +86,7 @@ class Weights:
 
     def load_into(self, module: nn.Module) -> nn.Module:
         """Load every tensor, or none."""
+        self.require_tensors()
         wanted, given = module.state_dict(), self.state
         problems = {
             "missing": [key for key in wanted if key not in given],
@@ -77,16 +103,34 @@ class Weights:
         module.load_state_dict(given)
         return module
 
+    def require_tensors(self) -> None:
+        """Refuse an ONNX file, which can only be run."""
+        if self.graph:
+            raise WeightsError(
+                f"{self.source} is an ONNX file, which serves only to restore and to test. "
+                "Use the weights that it was exported from."
+            )
+
+    def _undescribed(self) -> str:
+        return (
+            f"{self.source} does not describe its network. Make a file that does: "
+            "foanet publish WEIGHTS --config CONFIG -o model.safetensors"
+        )
+
 
 def read_weights(name: str | os.PathLike[str]) -> Weights:
-    """Read a shipped name, a weight file, a checkpoint, or another toolbox's state dict."""
+    """Read a shipped name, a weight file, a checkpoint, a state dict or an ONNX file."""
     path = shipped().get(name, Path(name)) if isinstance(name, str) else Path(name)
     if not path.is_file():
         raise WeightsError(
             f"There is no weight file {path}. Give a file, or one of: {', '.join(shipped())}."
         )
+    if path.suffix.lower() == ".onnx":
+        return Weights(str(path), {}, graph=path.absolute())
     reader = _read_safetensors if path.suffix.lower() == ".safetensors" else _read_torch
     weights = reader(path)
+    if not isinstance(weights.card, dict) or not isinstance(weights.network, dict | None):
+        raise WeightsError(f"{path} has a damaged card or network description. Use another copy.")
     if broken := [key for key, value in weights.state.items() if not value.isfinite().all()]:
         raise WeightsError(f"{path} holds NaN or infinity in {examples(broken, 3)}. Use another.")
     return weights
@@ -96,29 +140,14 @@ def write_weights(path: Path, weights: Weights) -> None:
     """Write a weight file that describes its own network."""
     if path.suffix.lower() != ".safetensors":
         raise WeightsError(f"Cannot write weights as {path}. End the name in .safetensors.")
-    metadata = dict(foanet_weights=WEIGHTS_VERSION, network=weights.network, card=weights.card)
+    weights.require_tensors()
+    card = (dict(task=weights.task) if weights.task else {}) | weights.card
+    metadata = dict(foanet_weights=WEIGHTS_VERSION, network=weights.network, card=card)
     tensors = {
         key: value.detach().cpu().contiguous().clone() for key, value in weights.state.items()
     }
     content = safetensors.torch.save(tensors, {k: json.dumps(v) for k, v in metadata.items()})
     files.write(path, content, durable=True)
-
-
-def read_checkpoint(path: Path) -> Any:
-    """Load a ``.pth`` file that holds only tensors and plain data."""
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if damaged := archive.testzip():
-                    raise zipfile.BadZipFile(f"wrong checksum in {damaged}")
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise WeightsError(
-            f"{path} is not a file of tensors and plain data, and loading it could run code. "
-            "If you trust it, save its state dict alone with torch.save."
-        ) from error
-    except Exception as error:  # A damaged pickle can fail in any way.
-        raise WeightsError(f"{path} is damaged ({error!r:.100}). Use another copy.") from error
 
 
 def check_version(path: Path, version: int, newest: int) -> None:
@@ -127,27 +156,14 @@ def check_version(path: Path, version: int, newest: int) -> None:
         raise WeightsError(f"{path} has format {version}. Upgrade foanet_plugin to read it.")
 
 
-def unwrap(content: Any, source: str) -> dict[str, Tensor]:
-    """The network's own tensors, out of the wrappers and prefixes that toolboxes add."""
-    if isinstance(content, Mapping):
-        content = next((content[key] for key in _WRAPPERS if key in content), content)
-    if not isinstance(content, Mapping) or not all(isinstance(v, Tensor) for v in content.values()):
-        raise WeightsError(f"{source} holds no weights. Save them under the key 'state_dict'.")
-    state = dict(content)
-    for prefix in _PREFIXES:
-        # A whole model also holds its losses and preprocessor, which are not the network's.
-        own = [key for key in state if not key.startswith(("objective.", "data_preprocessor."))]
-        if own and all(key.startswith(prefix) for key in own):
-            state = {key.removeprefix(prefix): state[key] for key in own}
-    return state
-
-
 def _read_torch(path: Path) -> Weights:
-    content = read_checkpoint(path)
+    with skipping_logs():
+        content = read_checkpoint(path)
     state = unwrap(content, str(path))
-    meta = content.get("meta", {})
+    meta = content["meta"] if isinstance(content.get("meta"), Mapping) else {}
     check_version(path, meta.get("foanet_checkpoint", 0), CHECKPOINT_VERSION)
-    return Weights(str(path), state, meta.get("network"), meta.get("card", {}))
+    network = meta.get("network") or network_in_config(meta.get("cfg"))
+    return Weights(str(path), state, network, meta.get("card", {}))
 
 
 def _read_safetensors(path: Path) -> Weights:
