@@ -1,5 +1,6 @@
 """Exports a network to ONNX, and keeps the file only if it agrees with PyTorch."""
 
+import json
 import logging
 import warnings
 from pathlib import Path
@@ -10,18 +11,28 @@ from torch import Tensor, nn
 
 from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, require
+from foanet_plugin.inference.probing import Fitted
+from foanet_plugin.networks.contract import Contract, final_image
+from foanet_plugin.networks.padding import call_padded, round_up
+from foanet_plugin.weights.graphs import CONTRACT_KEY
 
 TOLERANCE = 1e-4
+_REMEDY = "Keep Python's own tests and arithmetic on sizes and values out of its forward."
 _CHECKS = ((1, 3, 97, 131), (2, 3, 260, 203))
 
 
-class _Clipped(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
+class _Complete(nn.Module):
+    """The network with the padding and clipping that ``Restorer`` would give it."""
+
+    def __init__(self, network: nn.Module, multiple: int) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.multiple = network, multiple
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.network(image).clamp(0, 1)
+        if self.multiple == 1:
+            return final_image(self.network(image)).clamp(0, 1)
+        size = round_up(image.shape[2], self.multiple), round_up(image.shape[3], self.multiple)
+        return call_padded(self.network, image, size).clamp(0, 1)
 
 
 def export_onnx(network: nn.Module, path: Path) -> float:
@@ -33,8 +44,14 @@ def export_onnx(network: nn.Module, path: Path) -> float:
         raise FoanetError(f"Cannot write a model as {path}. End the name in .onnx.")
     runtime = require("onnxruntime", "onnx")
     require("onnxscript", "onnx")
-    model = _Clipped(network).cpu().eval()
-    content = _traced(model).SerializeToString()
+    if getattr(network, "cpu_only", False):
+        raise FoanetError("These weights are an ONNX file already. Use them as they are.")
+    fitted = Fitted(network.cpu().eval(), torch.device("cpu"))
+    with torch.no_grad():
+        model = _Complete(network, fitted.multiple).eval()
+    proto = _traced(model, fitted.multiple)
+    proto.metadata_props.add(key=CONTRACT_KEY, value=json.dumps(_statements(fitted)._asdict()))
+    content = proto.SerializeToString()
     session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
     generator, differences = torch.Generator().manual_seed(0), []
     for shape in _CHECKS:
@@ -52,14 +69,20 @@ def export_onnx(network: nn.Module, path: Path) -> float:
     return worst
 
 
-def _traced(model: nn.Module) -> Any:
+def _statements(fitted: Fitted) -> Contract:
+    """A graph can be run only whole or in tiles, and tiles would each get their own maps."""
+    strategy = "whole" if fitted.contract.strategy in ("whole", "maps") else "tiled"
+    return fitted.contract._replace(size_multiple=fitted.multiple, strategy=strategy)
+
+
+def _traced(model: nn.Module, multiple: int) -> Any:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")
             program = torch.onnx.export(
                 model,
-                (torch.rand(2, 3, 37, 53),),
+                (torch.rand(2, 3, 35 + 2 * multiple, 50 + 3 * multiple),),
                 input_names=["image"],
                 output_names=["restored"],
                 dynamic_shapes=({0: "batch", 2: "height", 3: "width"},),
@@ -69,12 +92,12 @@ def _traced(model: nn.Module) -> Any:
             )
     except torch.onnx.OnnxExporterError as error:
         reason = str(error.__cause__ or error).strip().splitlines()[0]
-        raise FoanetError(f"This network cannot be exported ({reason}). Use a FOANet.") from error
+        raise FoanetError(f"This network cannot be exported ({reason}). {_REMEDY}") from error
     assert program is not None
     proto = program.model_proto
     graph = proto.graph
     if not all(graph.input[0].type.tensor_type.shape.dim[axis].dim_param for axis in (0, 2, 3)):
-        raise FoanetError("This network cannot be exported for every image size. Use a FOANet.")
+        raise FoanetError(f"This network cannot be exported for every image size. {_REMEDY}")
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
         part.ClearField("metadata_props")  # Stack traces, with this computer's paths in them.
     return proto

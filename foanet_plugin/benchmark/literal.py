@@ -13,6 +13,8 @@ from foanet_plugin.networks.staged import StagedNetwork, Trace
 class LiteralFOANet(StagedNetwork):
     """Computes what ``network`` computes, with the same parameters and none of its rewrites."""
 
+    strategy, size_multiple = "whole", 1
+
     def __init__(self, network: FOANet) -> None:
         super().__init__()
         self.network = network

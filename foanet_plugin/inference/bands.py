@@ -5,29 +5,33 @@ the next begins, so attention sees the true means. Only the features and the sta
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor
 
 from foanet_plugin.errors import MediaError
 from foanet_plugin.inference.device import free_memory
-from foanet_plugin.networks import FOA, FOANet
+from foanet_plugin.networks.contract import speaks_for_forward
 from foanet_plugin.networks.foa import spatial_mean
+from foanet_plugin.networks.padding import round_up
 
-_BAND_PIXELS = 500_000
-
-
-def needs_bands(network: FOANet, pixels: int, budget: float) -> bool:
-    """Whether the whole-image path, with its cache of every operation, is over the budget."""
-    block: Any = network.block
-    reaches = getattr(network.backbone, "reach", None), getattr(block, "reach", None)
-    if type(block).forward is not FOA.forward or None in reaches:
-        return False
-    return pixels * network.channels * 4 * (len(block.operations) + 5) > budget
+_BAND_PIXELS = 500_000  # Larger bands are no quicker.
 
 
-def banded_stages(network: FOANet, image: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+class Plan(NamedTuple):
+    """The most pixels in a band, and the multiple at which its rows start."""
+
+    pixels: int
+    multiple: int
+
+
+def can_band(network: Any) -> bool:
+    """Whether its backbone and block state their reach, and the block can take single steps."""
+    reaches = getattr(network.backbone, "reach", None), getattr(network.block, "reach", None)
+    return None not in reaches and speaks_for_forward(network.block, "step")
+
+
+def banded_stages(network: Any, plan: Plan, image: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
     """Each stage's state and attention, for one image. The state is overwritten by the next."""
     _, _, height, width = image.shape
     needed, free = 2 * 4 * network.channels * height * width, free_memory(image.device)
@@ -37,13 +41,13 @@ def banded_stages(network: FOANet, image: Tensor) -> Iterator[tuple[Tensor, Tens
             f"{free / 1e9:.1f} GB is free. Reduce the image, or use a real-time model."
         )
     features = image.new_empty(1, height, width, network.channels).permute(0, 3, 1, 2)
-    for band, wide, inner in _bands(height, width, network.backbone.reach):
+    for band, wide, inner in _bands(height, width, network.backbone.reach, plan):
         features[:, :, band] = network.backbone(image[:, :, wide])[:, :, inner]
     state, features_mean = features.clone(), spatial_mean(features)
     for _ in range(network.stages):
         attention = network.block.attend(features_mean, spatial_mean(state))
         waiting: list[tuple[slice, Tensor]] = []
-        for band, wide, inner in _bands(height, width, network.block.reach):
+        for band, wide, inner in _bands(height, width, network.block.reach, plan):
             result = network.block.step(features[:, :, wide], state[:, :, wide], attention)
             _write(state, waiting)  # One band late, as this band has read that one's old rows.
             waiting.append((band, result[:, :, inner]))
@@ -57,19 +61,17 @@ def _write(state: Tensor, waiting: list[tuple[slice, Tensor]]) -> None:
         state[:, :, band] = rows
 
 
-def _bands(height: int, width: int, reach: int) -> Iterator[tuple[slice, slice, slice]]:
+def _bands(height: int, width: int, reach: int, plan: Plan) -> Iterator[tuple[slice, slice, slice]]:
     """A band's rows, those rows with their margin, and where the first lie in the second."""
-    rows = max(_BAND_PIXELS // width, 4 * reach, 1)
+    reach = round_up(reach, plan.multiple)
+    rows = round_up(max(min(plan.pixels, _BAND_PIXELS) // width, 4 * reach, 1), plan.multiple)
     for top in range(0, height, rows):
         first = max(0, top - reach)
         inner = slice(top - first, min(top + rows, height) - first)
         yield slice(top, top + rows), slice(first, top + rows + reach), inner
 
 
-def restore_in_bands(network: FOANet, batch: Tensor) -> Tensor:
-    """What ``network(batch)`` gives."""
-    results = []
-    for image in batch.split(1):
-        *_, (state, _) = banded_stages(network, image)
-        results.append(network.render(image, state))
-    return torch.cat(results)
+def restore_in_bands(network: Any, plan: Plan, image: Tensor) -> Tensor:
+    """What ``network(image)`` gives."""
+    *_, (state, _) = banded_stages(network, plan, image)
+    return network.render(image, state)

@@ -1,6 +1,7 @@
 """Where to compute, and with how much memory."""
 
 import ctypes
+import logging
 import platform
 
 import psutil
@@ -8,18 +9,41 @@ import torch
 
 from foanet_plugin.errors import FoanetError
 
+log = logging.getLogger(__name__)
+
 CPU_BUDGET = 2.5e9
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+# PyTorch's CPU allocator, CUDA's libraries and ONNX Runtime raise general errors with these words.
+_NO_MEMORY = (
+    "out of memory",
+    "can't allocate memory",
+    "not enough memory",
+    "failed to allocate",
+    "bad_alloc",
+    "alloc_failed",
+)
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
-    """The named device, or else a GPU if there is one."""
+    """The named device; or else a GPU, if there is one that this PyTorch can compute on."""
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.empty(0, device=device)
+        torch.ones(1, device=device).add_(1).item()  # Too old a GPU fails only at a kernel.
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise FoanetError(f"The device {name!r} cannot be used here. Try 'cpu'.") from error
+        reason = str(error).strip().partition("\n")[0][:150]
+        if name:
+            raise FoanetError(
+                f"The device {str(name)!r} cannot be used here ({reason}). Try 'cpu'."
+            ) from error
+        log.warning("Using the CPU, as this PyTorch cannot compute on the GPU (%s).", reason)
+        return torch.device("cpu")
     return device
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether a smaller job might have succeeded."""
+    by_type = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return by_type or any(words in str(error).lower() for words in _NO_MEMORY)
 
 
 def free_memory(device: torch.device) -> float:
@@ -31,7 +55,7 @@ def free_memory(device: torch.device) -> float:
 
 
 def default_budget(device: torch.device) -> float:
-    """Bytes that one image may take before it is worked on in bands."""
+    """Bytes that one image may take before it is worked on in parts."""
     return free_memory(device) / 2 if device.type == "cuda" else CPU_BUDGET
 
 
@@ -42,6 +66,6 @@ def keep_freed_memory() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_MMAP_MAX, 0)  # Before 2.35, M_MMAP_THRESHOLD cannot pass 32 MB.
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         libc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena keeps no block above 64 MB.

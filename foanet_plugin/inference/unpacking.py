@@ -9,10 +9,12 @@ from PIL import ExifTags, Image
 from torch import Tensor
 
 from foanet_plugin.errors import MediaError
-from foanet_plugin.media.pixels import MAX_PIXELS, Pixels, from_rgb, to_rgb
+from foanet_plugin.inference.conversion import Frame, as_floats, from_floats
+from foanet_plugin.inference.visibility import visible_part
+from foanet_plugin.media.pixels import MAX_PIXELS, Pixels, from_rgb, has_alpha, to_rgb
 
-#: RGB ``H x W x 3`` arrays of uint8, uint16 or float32, and how to put such arrays back together.
-Unpacked = tuple[list[Pixels], Callable[[list[Pixels]], Any]]
+#: Frames, and how to put such frames back together.
+Unpacked = tuple[list[Frame], Callable[[list[Frame]], Any]]
 
 _SLACK = 0.25  # Resampling overshoots [0, 1] a little; more than this is another scale.
 
@@ -34,35 +36,48 @@ def _from_array(array: Pixels) -> Unpacked:
     pixels = array[..., None] if array.ndim == 2 else array
     if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.size:
         raise MediaError(f"The image is {array.shape}. Pass H x W, or H x W x C with C up to 4.")
-    if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
-        raise MediaError(f"The image is above {MAX_PIXELS // 10**6} megapixels. Reduce it.")
-    if pixels.dtype.kind == "f":
-        low, high = pixels.min(), pixels.max()
-        if not (low >= -_SLACK and high <= 1 + _SLACK):
-            raise MediaError(f"The float image runs from {low} to {high}. Scale it to [0, 1].")
-    elif pixels.dtype.name not in ("uint8", "uint16"):
-        raise MediaError(f"The image is {pixels.dtype}. Pass uint8, uint16 or floats in [0, 1].")
-    working = "float32" if pixels.dtype.kind == "f" else pixels.dtype.name
+    _check(pixels, pixels.dtype.name, pixels.shape[0] * pixels.shape[1])
+    rgb = to_rgb(pixels).astype(
+        "float32" if pixels.dtype.kind == "f" else pixels.dtype.name, copy=False
+    )
+    rgb, put_back = visible_part(rgb, pixels[..., -1]) if has_alpha(pixels) else (rgb, np.asarray)
 
     def rebuild(results: list[Pixels]) -> Pixels:
-        return from_rgb(results[0], pixels).astype(array.dtype, copy=False).reshape(array.shape)
+        whole = from_rgb(put_back(results[0]), pixels)
+        return whole.astype(array.dtype, copy=False).reshape(array.shape)
 
-    return [to_rgb(pixels).astype(working, copy=False)], rebuild
+    return [rgb], rebuild
+
+
+def _check(samples: Any, dtype: str, pixels: int) -> None:
+    if pixels > MAX_PIXELS:
+        raise MediaError(f"The image is above {MAX_PIXELS // 10**6} megapixels. Reduce it.")
+    if dtype.startswith(("float", "bfloat")):
+        low, high = float(samples.min()), float(samples.max())
+        if not (low >= -_SLACK and high <= 1 + _SLACK):
+            raise MediaError(f"The float image runs from {low:g} to {high:g}. Scale it to [0, 1].")
+    elif dtype not in ("uint8", "uint16"):
+        raise MediaError(f"The image is {dtype}. Pass uint8, uint16 or floats in [0, 1].")
 
 
 def _from_tensor(tensor: Tensor) -> Unpacked:
+    """Frames stay on the tensor's device. Only those with alpha pass through arrays."""
     batch = tensor.detach()[None] if tensor.ndim == 3 else tensor.detach()
     if batch.ndim != 4 or batch.shape[1] > 4 or not batch.numel():
         raise MediaError(f"The tensor is {list(tensor.shape)}. Pass N x C x H x W or C x H x W.")
-    arrays = (batch.float() if batch.dtype == torch.bfloat16 else batch).cpu().numpy()
-    parts = [_from_array(array) for array in arrays.transpose(0, 2, 3, 1)]
+    _check(batch, str(batch.dtype).removeprefix("torch."), batch.shape[2] * batch.shape[3])
+    images, channels = as_floats(batch).permute(0, 2, 3, 1), batch.shape[1]
+    parts = [_from_array(image.cpu().numpy()) for image in images] if channels % 2 == 0 else []
 
-    def rebuild(results: list[Pixels]) -> Tensor:
-        images = [back([result]) for (_, back), result in zip(parts, results, strict=True)]
-        stacked = torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
-        return stacked.to(tensor.device, tensor.dtype).reshape(tensor.shape).contiguous()
+    def rebuild(results: list[Frame]) -> Tensor:
+        if parts:
+            arrays = (back([rgb]) for (_, back), rgb in zip(parts, results, strict=True))
+            results = [torch.from_numpy(array).to(tensor.device) for array in arrays]
+        stacked = torch.stack([result.permute(2, 0, 1) for result in results])
+        stacked = stacked.mean(1, keepdim=True) if channels == 1 else stacked
+        return from_floats(stacked, tensor.dtype).reshape(tensor.shape).contiguous()
 
-    return [rgb for (rgb,), _ in parts], rebuild
+    return [rgb for (rgb,), _ in parts] or list(images.expand(-1, -1, -1, 3)), rebuild
 
 
 def _from_pil(image: Image.Image) -> Unpacked:

@@ -42,7 +42,7 @@ def contract_of(network: Any) -> Contract:
     """
     name = type(network).__name__
     stated: dict[str, Any] = {key: getattr(network, key, None) for key in Contract._fields}
-    contract = Contract(**stated | dict(strategy=stated["strategy"] or "tiled"))
+    contract = Contract(**{key: value for key, value in stated.items() if value is not None})
     for key, least in (("size_multiple", 1), ("reach", 0)):
         if not (stated[key] is None or (isinstance(stated[key], int) and stated[key] >= least)):
             raise ConfigError(f"{name}.{key} is {stated[key]!r}. Give an integer from {least}.")

@@ -41,6 +41,8 @@ class DarkChannelPrior(nn.Module):
         max_side: Larger images are estimated at this size.
     """
 
+    task, strategy, size_multiple = "dehaze", "whole", 1
+
     def __init__(
         self,
         patch: int = 15,

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from foanet_plugin.networks.mixing import uses_kernels
+from foanet_plugin.networks.padding import round_up
 from foanet_plugin.networks.staged import StagedNetwork, Trace
 from foanet_plugin.registry import MODELS
 
@@ -20,10 +22,13 @@ class FOANet(StagedNetwork):
         stages: Passes of the feedback loop.
         backbone: Config of a module from ``in_channels`` to ``channels``. The default is FEB.
         block: Config of the feedback block. The default is FOA.
+        task: What it is trained to restore, such as ``dehaze``. Its weights then say so.
 
     >>> FOANet(channels=16, stages=2)(torch.rand(1, 3, 5, 7)).shape
     torch.Size([1, 3, 5, 7])
     """
+
+    strategy = "banded"
 
     def __init__(
         self,
@@ -31,11 +36,14 @@ class FOANet(StagedNetwork):
         stages: int = 10,
         backbone: Mapping[str, Any] | None = None,
         block: Mapping[str, Any] | None = None,
+        task: str | None = None,
     ) -> None:
         super().__init__()
         if channels < 1 or stages < 1:
             raise ValueError("channels and stages must be positive")
         self.channels, self.stages = channels, stages
+        if task:
+            self.task = task
         width = dict(channels=channels)
         self.backbone = MODELS.build(
             backbone or dict(type="FEB"), default_args=dict(in_channels=3, **width)
@@ -45,6 +53,15 @@ class FOANet(StagedNetwork):
         with torch.no_grad():  # Start close to returning the input.
             for parameter in self.head.parameters():
                 parameter.mul_(0.1)
+
+    @property
+    def pixel_bytes(self) -> int:
+        """The memory for each pixel of a whole pass, with its cache of every operation's result."""
+        operations = len(getattr(self.block, "operations", ())) or 9
+        if uses_kernels(self.head.weight):
+            return 4 * round_up(self.channels, 16) * (operations + 5)
+        # PyTorch's operators also hold each filter's result, and then all of them side by side.
+        return self.head.weight.element_size() * self.channels * (3 * operations + 4)
 
     def forward(self, image: Tensor) -> Tensor:
         state, _ = deque(self._states(image), maxlen=1).pop()

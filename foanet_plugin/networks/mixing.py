@@ -84,7 +84,8 @@ def _fused(
     x: Tensor, bank: Bank, gains: Tensor, bias: Tensor,
     terms: Terms | None = None, residual: bool = False,
 ) -> Tensor:  # fmt: skip
-    from foanet_plugin.networks.kernels.fused import LANES, FusedMix
+    from foanet_plugin.networks.kernels.fused import FusedMix
+    from foanet_plugin.networks.kernels.simd import LANES
 
     taps, matrices = bank.taps, gains[:, :, None, None] * bank.matrices
     if extra := -x.shape[3] % LANES:

@@ -1,15 +1,19 @@
+import pickle
 import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
-from helpers import ROOT, hazed, photo
+from helpers import ROOT, hazed, photo, save
+from nets import UNet
 
 from foanet_plugin import Restorer
-from foanet_plugin.errors import FoanetError
+from foanet_plugin.errors import FoanetError, MediaError, WeightsError
 from foanet_plugin.export import export_onnx
+from foanet_plugin.media.images import read_picture
 from foanet_plugin.networks import FOANet
 from foanet_plugin.weights import Weights, write_weights
 
@@ -27,6 +31,59 @@ def test_one_file_serves_every_batch_and_size(foanet, weights):
         batch = images.astype(np.float32) / 255
         expected = Restorer(weights)(torch.tensor(batch))
         np.testing.assert_allclose(session.run(None, dict(image=batch))[0], expected, atol=2e-4)
+    graph = Restorer(path, memory=1 if weights == "general" else None)  # Maps are never tiled.
+    np.testing.assert_allclose(graph(torch.tensor(batch)), expected, atol=2e-4)
+    assert graph.task == Restorer(weights).task
+
+
+def test_anyones_network_is_exported_with_its_padding_and_statements():
+    network = UNet(reach=UNet.REACH, task="denoise")
+    export_onnx(network, Path("model.onnx"))
+    session = onnxruntime.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
+    for size in ((1, 1), (8, 16), (3, 50), (201, 190)):
+        batch = torch.rand(1, 3, *size)
+        expected = Restorer(network)(batch)
+        np.testing.assert_allclose(
+            session.run(None, dict(image=batch.numpy()))[0], expected, atol=1e-5
+        )
+    tiled = Restorer("model.onnx", memory=1)
+    np.testing.assert_allclose(tiled(batch), expected, atol=1e-5)
+    assert tiled.task == "denoise" and 50 < tiled.network.pixel_bytes < 500
+
+
+def write_graph(shape, factor=0.5, kind="float"):
+    """Another tool's file, which scales its input."""
+    text = f"""<ir_version: 9, opset_import: ["" : 18]>
+    scale ({kind}{shape} x) => ({kind}{shape} y) <float factor = {{{factor}}}>
+    {{ alike = CastLike(factor, x) y = Mul(x, alike) }}"""
+    onnx.save(onnx.parser.parse_model(text), "other.ONNX", format="protobuf")
+
+
+@pytest.mark.parametrize(
+    ("shape", "kind"),
+    [("[n, 3, h, w]", "float16"), ("[1, 3, 20, 64]", "float"), ("[1, h, w, 3]", "float"),
+     ("[1, 1, h, w]", "float")],
+)  # fmt: skip
+def test_other_peoples_graphs_restore_files(foanet, shape, kind):
+    write_graph(shape, kind=kind)
+    foanet("restore", save("in.png", photo() // 2 * 2), "-o", "out.png", "--weights", "other.ONNX")
+    assert np.array_equal(read_picture(Path("out.png")).pixels, photo() // 2)
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(Restorer("other.ONNX")))(photo() * 0), photo() * 0
+    )
+
+
+def test_a_graph_that_cannot_serve_is_named(foanet):
+    write_graph("[1, 4, h, w]")
+    with pytest.raises(WeightsError, match=r"other.ONNX takes .*\[1, 4,"):
+        Restorer("other.ONNX")
+    write_graph("[1, 3, h, w]", 255.0)
+    with pytest.raises(MediaError, match=r"other.ONNX gives values up to 255"):
+        Restorer("other.ONNX")(photo())
+    assert "ONNX file" in foanet("publish", "other.ONNX", "-o", "w.safetensors", fails=True).text
+    Path("other.ONNX").write_text("<html>Not found</html>")
+    with pytest.raises(WeightsError, match=r"cannot open .*other.ONNX"):
+        Restorer("other.ONNX")
 
 
 class Drifting(torch.nn.Module):

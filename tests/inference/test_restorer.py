@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 from helpers import hazed, photo, run
+from nets import UNet
 from PIL import Image, ImageOps
 from skimage import data
 
 from foanet_plugin import Restorer
 from foanet_plugin.errors import FoanetError, MediaError
-from foanet_plugin.inference import bands
 from foanet_plugin.media.images import read_picture
 from foanet_plugin.media.pixels import convert
 from foanet_plugin.networks import FOANet
@@ -91,6 +91,58 @@ def test_bad_input_is_refused(image):
         Restorer()(image)
 
 
+@pytest.mark.parametrize("weights", ["general", "dark_channel", "banded", "tiled"])
+def test_pixels_under_zero_alpha_play_no_part(weights):
+    restorer = Restorer(dict(banded=FOANet(16, 1), tiled=UNet()).get(weights, weights), memory=1)
+    picture = hazed(photo(0, 150, 130))
+    framed = np.pad(
+        np.dstack([picture, np.full((130, 150), 1, np.uint8)]), [(3, 9), (20, 0), (0, 0)]
+    )
+    assert np.array_equal(restorer(framed)[3:-9, 20:, :3], restorer(picture))
+    framed[40:90, 60:100] = framed[::7, ::5] = 0
+    hidden, found = framed[..., 3] == 0, []
+    for colour in (0, 255):
+        framed[hidden, :3] = colour
+        found.append(restorer(framed))
+        assert np.array_equal(found[-1][hidden], framed[hidden])
+    assert np.array_equal(found[0][~hidden], found[1][~hidden])
+    tensor = restorer(torch.tensor(framed).permute(2, 0, 1)).permute(1, 2, 0).numpy()
+    assert np.abs(tensor.astype(int) - found[1]).max() <= 1
+    framed[..., 3] = 0
+    assert np.array_equal(restorer(framed), framed)
+
+
+def test_a_round_cut_out_is_restored_much_as_the_whole_picture_is():
+    image, restorer = hazed(data.astronaut()), Restorer()
+    shown = np.hypot(*np.ogrid[-256:256, -256:256]) < 256
+    cut = np.dstack([image, 255 * shown]).astype(np.uint8) * shown[..., None]
+    assert psnr(restorer(cut)[shown][:, :3], restorer(image)[shown]) > 27
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+def test_the_steps_that_a_gpu_takes_agree_with_the_kernels(dtype):
+    strategy, image = Restorer()._strategy, convert(HAZY, dtype)
+    with torch.no_grad():
+        ours, kernels = (
+            way(image, 0.8, None) for way in (strategy.with_operators, strategy.with_kernels)
+        )
+    assert ours.dtype == dtype
+    np.testing.assert_allclose(ours, kernels, atol=dict(uint8=1, uint16=13, float32=2e-4)[dtype])
+
+
+def test_threads_share_a_large_frame_without_changing_it():
+    image, restorer = hazed(photo(0, 1400, 700)), Restorer()
+    expected = restorer(image)
+    torch.set_num_threads(3)
+    assert np.array_equal(restorer(image), expected)
+
+
+def test_a_tensor_is_never_turned_into_an_array(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "numpy", None)
+    batch = torch.rand(2, 3, 9, 9)
+    assert torch.equal(Restorer(torch.nn.Identity())(batch), batch)
+
+
 def test_a_non_finite_result_is_an_error(restorer):
     next(restorer.network.parameters()).data.fill_(torch.nan)
     with pytest.raises(MediaError, match="not finite"):
@@ -130,15 +182,16 @@ def test_a_forked_data_worker_can_restore(restorer):
     assert np.abs(next(iter(loader)) - expected.astype(int)).max() <= 1
 
 
-def test_bands_give_the_whole_images_result(monkeypatch):
-    monkeypatch.setattr(bands, "_BAND_PIXELS", 1)
-    network, image = FOANet(16, 4), convert(photo(0, 30, 111), np.float32)
+def test_bands_give_the_whole_images_result():
+    network, image = FOANet(16, 4), convert(photo(0, 130, 141), np.float32)
     image[:50] *= 0.2
     with torch.no_grad():
         network.block.attention[2].weight.mul_(50)  # So that a wrong mean would show.
     whole, banded = Restorer(network), Restorer(network, memory=1)
-    assert bands.needs_bands(network, 30 * 111, banded.memory)
-    np.testing.assert_allclose(banded(image), whole(image), atol=1e-5)
+    expected, heights = whole(image), []
+    network.backbone.register_forward_hook(lambda _, given, __: heights.append(given[0].shape[2]))
+    np.testing.assert_allclose(banded(image), expected, atol=1e-5)
+    assert max(heights) < 100
     np.testing.assert_allclose(
         banded.trace(image).attention, whole.trace(image).attention, atol=1e-5
     )

@@ -43,8 +43,12 @@ def test_a_trace_ends_in_the_result(network, shape):
 
 @pytest.mark.parametrize(("recipe", "network"), [("its", FOANet), ("rt_its", RealTimeFOANet)])
 def test_the_configs_spell_out_the_defaults(recipe, network):
-    built = MODELS.build(load_config(f"foanet_{recipe}")["model"]["network"])
-    assert repr(built) == repr(network())
+    torch.manual_seed(0)
+    built = MODELS.build(load_config(f"foanet_{recipe}")["model"]["network"]).eval()
+    torch.manual_seed(0)
+    default, image = network().eval(), torch.rand(1, 3, 9, 14)
+    torch.testing.assert_close(built.state_dict(), default.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(built.trace(image), default.trace(image), rtol=0, atol=0)
 
 
 def test_the_losses_match_their_formulas_in_numpy():

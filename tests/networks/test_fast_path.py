@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from foanet_plugin.benchmark.literal import LiteralFOANet
+from foanet_plugin.config import load_config
+from foanet_plugin.losses import Objective
 from foanet_plugin.networks import FOANet, SeparableConv, mixing
 from foanet_plugin.networks.operations import PAPER_OPERATIONS, can_fuse
 from foanet_plugin.registry import MODELS
@@ -94,9 +96,13 @@ def test_kernels_that_were_compiled_in_different_processes_work_together(tmp_pat
 
 
 def test_the_training_step_is_one_graph_for_torch_compile():
-    network, image = FOANet(8, 2), torch.rand(1, 3, 8, 8)
-    compiled = torch.compile(network, fullgraph=True, backend="eager")
-    torch.testing.assert_close(compiled(image), network(image))
+    network, (degraded, clean) = FOANet(8, 2, dict(type="FEB", blocks=1)), torch.rand(2, 1, 3, 8, 8)
+    objective, found = Objective(load_config("foanet_its")["model"]["losses"]), []
+    for step in (torch.compile(objective, fullgraph=True, backend="aot_eager"), objective):
+        loss = sum(step(network, degraded, clean).values())
+        found.append([loss, *torch.autograd.grad(loss, list(network.parameters()))])
+    assert all(value.any() for value in found[1])
+    torch.testing.assert_close(*found, rtol=1e-3, atol=1e-6)
 
 
 def test_gradients_are_right_for_an_early_stage_and_on_a_second_backward_pass():

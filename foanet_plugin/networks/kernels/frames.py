@@ -1,14 +1,17 @@
-"""The real-time network's two full-size steps, straight on ``H x W x 3`` arrays of any depth.
+"""The two full-size steps of a network that works by maps, straight on samples of any depth.
 
 They compute ``view.area_resize`` and ``correction.apply_correction`` with no full-size temporary.
+An image is ``H x 3W`` samples, white being ``peak``. Each kernel fills rows ``first`` to ``last``
+of ``out``, so that threads can share one.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 from foanet_plugin.networks.correction import corrected
+from foanet_plugin.networks.kernels.caching import cached_kernel
 
 _corrected = njit(forceinline=True, fastmath=True)(corrected)
 
@@ -42,15 +45,31 @@ def _thumbnail_row(out: Any, rows: Any, y: int, peak: float) -> None:
         out[y, x, 0], out[y, x, 1], out[y, x, 2] = red, green, blue
 
 
-@njit(parallel=True, nogil=True, cache=True)
-def thumbnail(parts: int, out: Any, rows: Any, peak: float) -> None:
-    """Average ``H x 3W`` samples, white being ``peak``, into float32 ``side x side x 3``."""
-    if parts == 1:
-        for y in range(len(out)):
-            _thumbnail_row(out, rows, y, peak)
-    else:
-        for y in prange(len(out)):
-            _thumbnail_row(out, rows, np.int64(y), peak)
+@cached_kernel()
+def thumbnail(out: Any, first: int, last: int, image: Any, peak: float) -> None:
+    """Average the image into float32 ``side x side x 3``."""
+    for y in range(first, last):
+        _thumbnail_row(out, image, y, peak)
+
+
+@cached_kernel(fastmath=True, error_model="numpy")
+def widen(out: Any, first: int, last: int, maps: Any) -> None:
+    """Stretch ``h x MAPS x w`` maps linearly to ``h x MAPS x W``."""
+    narrow, wide = maps.shape[2], out.shape[2]
+    at = np.empty(wide, np.float32)
+    starts = np.zeros(narrow + 1, np.int64)  # The first pixel at or past each cell's centre.
+    for x in range(wide):
+        at[x] = max((x + 0.5) * narrow / wide - 0.5, 0.0)
+        starts[int(at[x]) + 1] += 1
+    for cell in range(narrow):
+        starts[cell + 1] += starts[cell]
+    for y in range(first, last):
+        for c in range(maps.shape[1]):
+            line, cells = out[y, c], maps[y, c]
+            for cell in range(narrow):
+                left, rise = cells[cell], cells[min(cell + 1, narrow - 1)] - cells[cell]
+                for x in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+                    line[x] = left + (at[x] - np.float32(cell)) * rise
 
 
 @njit(nogil=True, fastmath=True, error_model="numpy")
@@ -82,12 +101,8 @@ def _correct_row(out: Any, row: Any, maps: Any, depth: float, peak: Any) -> None
         out[3 * x], out[3 * x + 1], out[3 * x + 2] = red[x], green[x], blue[x]
 
 
-@njit(parallel=True, nogil=True, cache=True)
-def correct(parts: int, out: Any, rows: Any, maps: Any, peak: float) -> None:
-    """Correct and clip ``H x 3W`` samples, with ``h x MAPS x W`` maps that are already as wide."""
-    if parts == 1:
-        for y in range(len(rows)):
-            _correct_row(out[y], rows[y], maps, (y + 0.5) / len(rows), np.float32(peak))
-    else:
-        for y in prange(len(rows)):
-            _correct_row(out[y], rows[y], maps, (y + 0.5) / len(rows), np.float32(peak))
+@cached_kernel()
+def correct(out: Any, first: int, last: int, image: Any, maps: Any, peak: float) -> None:
+    """Correct and clip the image, with ``h x MAPS x W`` maps that are already as wide."""
+    for y in range(first, last):
+        _correct_row(out[y], image[y], maps, (y + 0.5) / len(image), np.float32(peak))

@@ -1,43 +1,15 @@
 """Joins the fused stage to autograd."""
 
-from functools import lru_cache
-from threading import get_ident
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from foanet_plugin.networks.filters import Window
 from foanet_plugin.networks.kernels import stage
-from foanet_plugin.networks.kernels.simd import LANES
 from foanet_plugin.networks.kernels.threads import launch, thread_count
-from foanet_plugin.networks.kernels.tiles import TILE_HEIGHT, TILE_WIDTH
-
-
-@lru_cache(maxsize=64)
-def _workspace(windows: tuple[Window, ...], channels: int, parts: int, _thread: int) -> Any:
-    """The kernels' tables and scratch planes, which one calling thread's launches share."""
-    margin = max(window.reach * (2 if window.maximum else 1) for window in windows)
-    rows, columns = TILE_HEIGHT + 2 * margin, TILE_WIDTH + 2 * margin
-    pitch = (columns * channels) | LANES  # An odd number of cache lines spreads rows over sets.
-    filters: list[tuple[int, ...]] = []
-    taps: list[int] = []
-    for window in windows:
-        filters.append((len(taps), window.size**2, window.reach, window.maximum))
-        steps = range(-window.reach, window.reach + 1, window.dilation)
-        taps += [y * pitch + x * channels for y in steps for x in steps]
-    return (
-        np.array(filters, np.int64),
-        np.outer([1, -1], taps).astype(np.int64),
-        np.outer([1, channels], range(max(channels, len(taps)))).astype(np.int64),
-        torch.zeros(parts, stage.PLANES, rows * pitch, dtype=torch.float32).numpy(),
-        np.zeros((parts, 2, rows * columns), np.int64),
-        margin,
-        pitch,
-        margin * (pitch + channels),
-    )
+from foanet_plugin.networks.kernels.workspace import workspace_for
 
 
 def _arrays(*tensors: Tensor) -> tuple[Any, ...]:
@@ -67,7 +39,8 @@ class Tickets(torch.autograd.Function):
 class FusedMix(torch.autograd.Function):
     """``networks.mixing``'s sums for float32 on the CPU, with channels in a multiple of ``LANES``.
 
-    ``bias`` has one row to sum the filters, or one for each to keep them apart.
+    Autograd follows only tensors that are passed one by one; ``stage.ForwardArrays`` gives their
+    shapes. ``bias`` has one row to sum the filters, or one for each to keep them apart.
     """
 
     @staticmethod
@@ -76,8 +49,8 @@ class FusedMix(torch.autograd.Function):
         weights: Tensor, bias: Tensor, terms: Tensor, gains: Tensor, ticket: Tensor | None,
     ) -> Tensor:  # fmt: skip
         out, parts = x.new_empty(*bias.shape[:2], *x.shape[1:]), thread_count()
-        arrays = _arrays(out, x, matrices, weights, bias, terms, gains)
-        workspace = _workspace(windows, x.shape[-1], parts, get_ident())
+        arrays = stage.ForwardArrays(*_arrays(out, x, matrices, weights, bias, terms, gains))
+        workspace = workspace_for(windows, x.shape[-1], parts)
         launch(stage.forward, parts, arrays, workspace, residual)
         ctx.windows = windows
         ctx.save_for_backward(x, matrices, weights, terms, gains, out if residual else None)
@@ -91,8 +64,10 @@ class FusedMix(torch.autograd.Function):
         dx, parts = x.new_empty(x.shape), thread_count()
         dmatrices = x.new_zeros(parts, *matrices.shape)
         dweights = x.new_zeros(parts, *weights.shape)
-        arrays = _arrays(dx, dmatrices, dweights, grad, x, matrices.mT, weights)
-        workspace = _workspace(ctx.windows, x.shape[-1], parts, get_ident())
+        arrays = stage.BackwardArrays(
+            *_arrays(dx, dmatrices, dweights, grad, x, matrices.mT, weights)
+        )
+        workspace = workspace_for(ctx.windows, x.shape[-1], parts)
         launch(stage.backward, parts, arrays, workspace)
         if out is not None:
             dx += outer[:, 0]

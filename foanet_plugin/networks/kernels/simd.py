@@ -8,7 +8,7 @@ Nothing here checks bounds.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
@@ -43,6 +43,12 @@ def pointer(_: Any, array: Any) -> Any:
 def advance(_: Any, start: Any, count: Any) -> Any:
     """``start + count`` elements."""
     return start(start, types.intp), lambda _c, builder, _s, args: builder.gep(args[0], [args[1]])
+
+
+@njit(forceinline=True)
+def entry(array: Any, index: int) -> Any:
+    """A pointer to ``array[index]``, which is contiguous."""
+    return advance(pointer(array), index * (array.size // max(1, array.shape[0])))
 
 
 def _vector_at(builder: Any, start: Any, index: Any) -> Any:

@@ -4,7 +4,7 @@ The general loop loads an input for every product, and loads are what limit it. 
 of a row are summed at once, so that a 7x7 window takes 21 loads for 56 products.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import binding, ir
 from numba import njit, types
@@ -12,21 +12,30 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from foanet_plugin.networks.kernels.simd import LANES, advance
+from foanet_plugin.networks.kernels.tiles import Tile
+from foanet_plugin.networks.kernels.workspace import Filter
 
 _PIXELS = 8  # With seven weights and one input, their sums fill AVX2's sixteen registers.
 _LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # One register's floats.
 _VECTOR = ir.VectorType(ir.FloatType(), _LANES)
 
 
+class _Strides(NamedTuple):
+    """Floats from one tap to the next: across and down a plane, and among the weights."""
+
+    across: int
+    down: int
+    weights: int
+
+
 @intrinsic(prefer_literal=True)
-def _block(
-    _: Any, size: Any, out: Any, x: Any, across: Any, down: Any, w: Any, w_step: Any, add: Any
-) -> Any:
+def _block(_: Any, size: Any, out: Any, x: Any, w: Any, strides: Any, add: Any) -> Any:
     """Filter ``_PIXELS`` pixels that are ``across`` apart; ``x`` is the first one's first tap."""
     side = size.literal_value
 
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> None:
-        _, out, x, across, down, w, w_step, add = args
+        _, out, x, w, strides, add = args
+        across, down, w_step = cgutils.unpack_tuple(builder, strides)
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
         fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{_LANES}f32")
 
@@ -53,24 +62,25 @@ def _block(
         for pixel, total in enumerate(sums):
             builder.store(builder.load(total), vector(out, across, pixel), align=4)
 
-    return types.void(size, out, x, types.intp, types.intp, w, types.intp, types.boolean), emit
+    return types.void(size, out, x, w, strides, types.boolean), emit
 
 
 @njit(forceinline=True)
-def can_slide(taps: int, reach: int) -> bool:
+def can_slide(window: Filter) -> bool:
     """Whether a window is 3, 5 or 7 taps wide, and dilated by at most 2."""
-    return taps in (9, 25, 49) and reach <= int(taps**0.5) - 1
+    return window.area in (9, 25, 49) and window.reach <= int(window.area**0.5) - 1
 
 
 @njit
-def slide(
-    out: Any, x: Any, tile: Any, taps: int, reach: int, w: Any, flipped: bool, add: bool
-) -> None:
-    """Filter a tile from plane to plane. Columns up to the next multiple of 16 are overwritten."""
-    c, side = tile.channels, int(taps**0.5)
-    dilation, sign = 2 * reach // (side - 1), -1 if flipped else 1
-    across, down, first = dilation * c, dilation * tile.pitch, -reach * (tile.pitch + c)
-    w = advance(w, (taps - 1) * c if flipped else 0)
+def slide(out: Any, x: Any, tile: Tile, window: Filter, back: bool) -> None:
+    """Filter a tile from plane to plane; or, going ``back``, add what the flipped taps give.
+
+    Columns up to the next multiple of 16 are overwritten.
+    """
+    c, side = tile.channels, int(window.area**0.5)
+    dilation, first = 2 * window.reach // (side - 1), -window.reach * (tile.pitch + c)
+    strides = _Strides(dilation * c, dilation * tile.pitch, -c if back else c)
+    w = advance(window.weights, (window.area - 1) * c if back else 0)
     for line in range(0, c, LANES):
         for left in range(0, tile.width, _PIXELS * dilation):
             for y in range(tile.height):
@@ -79,8 +89,8 @@ def slide(
                         at = y * tile.pitch + (left + phase) * c + lane
                         to, of, by = advance(out, at), advance(x, at + first), advance(w, lane)
                         if side == 7:
-                            _block(7, to, of, across, down, by, sign * c, add)
+                            _block(7, to, of, by, strides, back)
                         elif side == 5:
-                            _block(5, to, of, across, down, by, sign * c, add)
+                            _block(5, to, of, by, strides, back)
                         else:
-                            _block(3, to, of, across, down, by, sign * c, add)
+                            _block(3, to, of, by, strides, back)

@@ -1,4 +1,4 @@
-"""Runs a kernel on as many threads as PyTorch uses."""
+"""Runs a stage's kernel on as many threads as PyTorch uses."""
 
 import threading
 from collections.abc import Callable
@@ -6,6 +6,8 @@ from typing import Any
 
 import numba
 import torch
+
+from foanet_plugin.networks.openmp import guard_forks
 
 # Numba's fallback thread pool aborts the process when two threads launch kernels at once.
 _LAUNCH = threading.Lock()
@@ -26,6 +28,7 @@ def launch(kernel: Callable[..., None], parts: int, *arguments: Any) -> None:
     if parts == 1:
         kernel(parts, *arguments)
     else:
+        guard_forks()
         with _LAUNCH:
             numba.set_num_threads(parts)
             kernel(parts, *arguments)

@@ -35,6 +35,14 @@ class Tile(NamedTuple):
     pitch: int
 
 
+class Region(NamedTuple):
+    """Some of a plane's pixels: ``pixels`` points to their ``area`` offsets."""
+
+    pixels: Any
+    area: int
+    channels: int
+
+
 @njit
 def tile_count(height: int, width: int) -> int:
     """How many tiles cover an image."""
@@ -52,8 +60,8 @@ def nth_tile(index: int, height: int, width: int, channels: int, pitch: int) -> 
 
 
 @njit
-def list_pixels(table: Any, tile: Tile, margin: int) -> int:
-    """Write the offsets of a tile's pixels, and return their number.
+def list_pixels(table: Any, tile: Tile, margin: int) -> Region:
+    """Write the offsets of the pixels of a tile and its margin into a table.
 
     They run down narrow strips, so that a filter finds the rows above still in cache.
     """
@@ -63,7 +71,7 @@ def list_pixels(table: Any, tile: Tile, margin: int) -> int:
             for x in range(strip, min(strip + ROWS, tile.width + margin)):
                 table[count] = y * tile.pitch + x * tile.channels
                 count += 1
-    return count
+    return Region(table, count, tile.channels)
 
 
 @njit
