@@ -6,5 +6,8 @@ configs = find_namespace_packages(include=["configs", "configs.*"], exclude=["*.
 setup(
     packages=find_packages(include=["foanet_plugin*"]) + [f"foanet_plugin.{c}" for c in configs],
     package_dir={"foanet_plugin": "foanet_plugin", "foanet_plugin.configs": "configs"},
-    package_data={"": ["*.safetensors", "*.html", "*.txt", "py.typed"]},
+    package_data={
+        "": ["*.safetensors", "*.html", "*.css", "*.txt", "py.typed"],
+        "foanet_plugin.ui": ["static/*"],
+    },
 )
