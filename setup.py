@@ -1,13 +1,13 @@
 """Maps the root ``configs/`` into the package. The rest is in ``pyproject.toml``."""
 
-from setuptools import find_namespace_packages, find_packages, setup
+from setuptools import find_namespace_packages, setup
 
-configs = find_namespace_packages(include=["configs", "configs.*"], exclude=["*.__pycache__"])
+code, configs = (
+    find_namespace_packages(include=[root, f"{root}.*"], exclude=["*.__pycache__"])
+    for root in ("foanet_plugin", "configs")
+)
 setup(
-    packages=find_packages(include=["foanet_plugin*"]) + [f"foanet_plugin.{c}" for c in configs],
+    packages=code + [f"foanet_plugin.{c}" for c in configs],
     package_dir={"foanet_plugin": "foanet_plugin", "foanet_plugin.configs": "configs"},
-    package_data={
-        "": ["*.safetensors", "*.html", "*.css", "*.txt", "py.typed"],
-        "foanet_plugin.ui": ["static/*"],
-    },
+    package_data={"": ["*.safetensors", "*.html", "*.css", "*.js", "*.txt", "py.typed"]},
 )
