@@ -1,0 +1,94 @@
+"""Writes a video's result: each track by its own way, and then a check of what was left."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import av
+
+from foanet_plugin import files
+from foanet_plugin.errors import MediaError
+from foanet_plugin.jobs import track
+from foanet_plugin.media.containers import CONTAINERS, VIDEO_CONTAINERS, Container
+from foanet_plugin.media.video.carrying import Track, attach_covers, carry, fitting
+from foanet_plugin.media.video.conversion import Process
+from foanet_plugin.media.video.demuxing import opened
+from foanet_plugin.media.video.form import Form
+from foanet_plugin.media.video.labels import Inventory, label_file, muxer_options
+from foanet_plugin.media.video.picture import OutgrownError, PictureTrack, canvases
+from foanet_plugin.media.video.refusal import RefusalError
+from foanet_plugin.media.video.timeline import Timeline
+
+
+def transcode(source: Path, target: Path, new_process: Callable[[], Process]) -> list[str]:
+    """Pass each frame as upright RGB or RGBA to its track's process, and name what was left."""
+    name = VIDEO_CONTAINERS.get(target.suffix.lower())
+    if name is None:
+        known = ", ".join(VIDEO_CONTAINERS)
+        raise MediaError(f"Cannot write a video as {target}. End the name in one of {known}.")
+    try:
+        with files.atomic(target) as temporary:
+            try:
+                return _write(source, temporary, CONTAINERS[name], new_process, {})
+            except OutgrownError:
+                return _write(source, temporary, CONTAINERS[name], new_process, canvases(source))
+    except RefusalError as refusal:
+        raise MediaError(f"Cannot restore {source}: {refusal}") from refusal
+    except av.FFmpegError as error:
+        raise MediaError(
+            f"Cannot restore {source} as {target.suffix} ({error.strerror}). Try .mkv."
+        ) from error
+
+
+def _write(
+    path: Path,
+    target: Path,
+    container: Container,
+    new_process: Callable[[], Process],
+    forms: dict[int, Form],
+) -> list[str]:
+    with opened(path) as source, opened(path) as preview:
+        openings = preview.openings()
+        if not openings:
+            raise RefusalError("it has no picture. Give a video.")
+        inventory = Inventory.of(source, openings.values())
+        container = fitting(container, source)
+        timeline = Timeline(source, container)
+        options = muxer_options(source, openings.values(), container)
+        with av.open(f"file:{target}", "w", container.muxer, container_options=options) as writer:
+            label_file(writer, source, container, timeline.offset)
+            tracks: dict[int, Track] = {}
+            for stream in source.reader.streams:
+                if (index := stream.index) in openings:
+                    tracks[index] = PictureTrack(
+                        stream,
+                        openings[index],
+                        preview,
+                        writer,
+                        container,
+                        new_process(),
+                        forms.get(index),
+                    )
+                else:
+                    tracks[index] = carry(stream, source, writer, container, timeline.start)
+            if container.muxer == "matroska":
+                attach_covers(preview, writer)
+            main = source.reader.streams[min(openings)]
+            for _ in track(_pour(timeline, tracks, main.index), path.name, main.frames or None):
+                pass
+    lost = [name for each in tracks.values() for name in each.lost]
+    if any(inventory):
+        with opened(target) as result:
+            found = result.openings().values() if inventory.kinds else ()
+            lost += inventory.missing_from(Inventory.of(result, found))
+    return list(dict.fromkeys(lost))
+
+
+def _pour(timeline: Timeline, tracks: dict[int, Track], counted: int) -> Iterator[None]:
+    """Send every packet to its track, and yield after each of the counted track's."""
+    for packet in timeline:
+        index = packet.stream_index
+        tracks[index].write(packet)
+        if index == counted:
+            yield
+    for each in tracks.values():
+        each.write(None)
