@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from foanet_plugin.errors import MediaError
+
 Pixels = NDArray[Any]
 
 MAX_PIXELS = 250_000_000
+_SLACK = 0.25  # Resampling overshoots [0, 1] a little; more than this is another scale.
 
 
 def peak(dtype: DTypeLike) -> float:
@@ -31,9 +34,27 @@ def convert(pixels: Pixels, dtype: DTypeLike) -> Pixels:
     return scaled.astype(dtype, copy=False)
 
 
+def check_range(pixels: Pixels, name: str, white: float = 1.0) -> None:
+    """Refuse floats that are not finite, or that are on another scale than 0 to ``white``."""
+    if pixels.dtype.kind != "f":
+        return
+    low, high = pixels.min(), pixels.max()
+    if not np.isfinite([low, high]).all():
+        raise MediaError(f"{name} holds NaN or infinity. Replace those pixels.")
+    if low < -_SLACK * white or high > (1 + _SLACK) * white:
+        raise MediaError(
+            f"{name} holds floats from {low:g} to {high:g}. Scale them to [0, {white:g}]."
+        )
+
+
 def has_alpha(pixels: Pixels) -> bool:
     """Whether the last channel is alpha: grey and RGB have an odd number of channels."""
     return pixels.shape[2] % 2 == 0
+
+
+def is_transparent(pixels: Pixels) -> bool:
+    """Whether there is alpha, and any pixel is less than opaque."""
+    return has_alpha(pixels) and bool(pixels[..., -1].min() < peak(pixels.dtype))
 
 
 def colour(pixels: Pixels) -> Pixels:

@@ -1,14 +1,14 @@
 """Camera raw files, and the arrays that some data sets hold instead."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from foanet_plugin.errors import MediaError, require
-from foanet_plugin.media.pixels import Pixels, convert
+from foanet_plugin.errors import FoanetError, MediaError, require
+from foanet_plugin.media.pixels import Pixels, check_range, convert
 
 
 def develop(path: Path, gain: float = 1.0) -> Pixels:
@@ -34,6 +34,14 @@ def raw_size(path: Path) -> tuple[int, int]:
         return (sizes.width, sizes.height) if sizes.flip & 4 else (sizes.height, sizes.width)
 
 
+def preview(path: Path) -> bytes:
+    """The camera's own JPEG, or nothing."""
+    with suppress(MediaError), _opened(path) as raw:
+        data = raw.extract_thumb().data
+        return data if isinstance(data, bytes) else b""
+    return b""
+
+
 def read_bgr_array(path: Path) -> Pixels:
     """RGB from an ``.npy`` file of ``H x W x 3`` BGR values from 0 to 255."""
     try:
@@ -42,15 +50,22 @@ def read_bgr_array(path: Path) -> Pixels:
         raise MediaError(f"Cannot read {path}: {error}. Download it again.") from error
     if array.ndim != 3 or array.shape[2] != 3:
         raise MediaError(f"{path} has the shape {array.shape}. Save it as H x W x 3.")
+    check_range(array, str(path), white=255)
     rgb = np.ascontiguousarray(array[..., ::-1])
     return rgb if rgb.dtype == np.uint8 else convert(rgb / np.float32(255), np.uint16)
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    rawpy = require("rawpy", "raw")
+    try:
+        rawpy = require("rawpy", "raw")
+    except FoanetError as error:
+        raise MediaError(f"{path} is a raw file. {error}") from error
     try:
         with path.open("rb") as file, rawpy.imread(file) as raw:
             yield raw
     except (rawpy.LibRawError, OSError) as error:
-        raise MediaError(f"Cannot read the raw file {path}: {error}. Download it again.") from error
+        reason = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise MediaError(
+            f"Cannot read the raw file {path}: {reason}. Replace it with a whole copy."
+        ) from error

@@ -1,3 +1,4 @@
+import io
 import os
 import struct
 import zlib
@@ -9,6 +10,7 @@ import pytest
 import tifffile
 from helpers import hazed, photo, save
 from PIL import Image, ImageCms, ImageOps
+from skimage.color import rgb2lab
 
 from foanet_plugin.errors import MediaError
 from foanet_plugin.media.images import image_size, read_picture
@@ -34,7 +36,7 @@ def test_orientation_and_metadata_survive(foanet, suffix, orientation):
         Image.open(unchanged(foanet, f"in.{suffix}", f"out.{suffix}")) as after,
     ):
         assert after.info["icc_profile"] == PROFILE
-        assert suffix == "tif" or after.getexif()[0x010F] == "Maker"
+        assert after.getexif()[0x010F] == "Maker"
         expected = np.asarray(ImageOps.exif_transpose(before))
         assert image_size(Path(f"in.{suffix}")) == expected.shape[:2]
         assert cv2.PSNR(np.asarray(ImageOps.exif_transpose(after)), expected) > 35
@@ -88,10 +90,76 @@ def test_an_image_above_the_limit_is_refused_from_its_header():
         read_picture(Path("big.png"))
 
 
-def test_frames_are_not_dropped_silently():
-    Image.fromarray(RGB).save("two.tif", save_all=True, append_images=[Image.fromarray(photo(1))])
-    with pytest.raises(MediaError, match="several pages"):
-        read_picture(Path("two.tif"))
+@pytest.mark.parametrize("form", ["TIFF", "PNG", "WEBP", "MPO", "AVIF", "GIF"])
+def test_frames_are_not_dropped_silently(form):
+    second = Image.fromarray(photo(1))
+    second = second.resize((20, 30)) if form == "TIFF" else second.convert("L")
+    Image.fromarray(RGB).save("two", form, save_all=True, append_images=[second])
+    with pytest.raises(MediaError, match="two holds several pages"):
+        read_picture(Path("two"))
+
+
+def test_a_tiffs_preview_is_no_page_but_its_mask_is_not_dropped(foanet):
+    for name, extra in [("preview", dict(data=RGB[::2, ::2], subfiletype=1)), ("mask", dict(data=RGB[..., 0] > 150, subfiletype=4, photometric="mask"))]:  # fmt: skip
+        tifffile.imwrite(f"{name}.tif", RGB)
+        tifffile.imwrite(f"{name}.tif", append=True, **extra)
+    text = foanet("restore", "preview.tif", "mask.tif", "-o", "out", fails=True).text
+    assert "a preview or other smaller picture, from preview.tif" in text
+    assert "mask.tif keeps its transparency on a separate page" in text
+
+
+def jpeg(**options):
+    buffer = io.BytesIO()
+    Image.fromarray(photo(0, 320, 240)).save(buffer, "JPEG", quality=95, **options)
+    return buffer.getvalue()
+
+
+JPEGS = [dict(), dict(subsampling=0), dict(progressive=True), dict(restart_marker_rows=1)]
+
+
+@pytest.mark.parametrize("options", JPEGS)
+@pytest.mark.parametrize("hole", [(0.5, 1), (0.4, 0.6), (0.99, 1)])
+def test_a_jpeg_with_a_hole_is_refused(options, hole):
+    data = jpeg(**options)
+    start, end = (int((len(data) - 2) * share) for share in hole)
+    Path("hole.jpg").write_bytes(data[:start] + data[end:])
+    with pytest.raises(MediaError, match=r"hole\.jpg: it is damaged"):
+        read_picture(Path("hole.jpg"))
+
+
+@pytest.mark.parametrize("options", JPEGS)
+def test_a_whole_jpeg_with_stray_bytes_is_read(options):
+    data = jpeg(**options)
+    untidy = data.replace(b"\xff\xdb", b"\0\0\0\xff\xdb", 1)[:-2] + bytes(40) + data[-2:]
+    Path("tidy.jpg").write_bytes(data)
+    Path("untidy.jpg").write_bytes(untidy)
+    assert np.array_equal(*(read_picture(Path(f"{x}.jpg")).pixels for x in ("tidy", "untidy")))
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_lab_becomes_srgb(bits):
+    lab = rgb2lab(RGB) * ((2**bits - 1) / 100, 2 ** (bits - 8), 2 ** (bits - 8))
+    stored = np.rint(lab).astype(int).astype(f"uint{bits}")
+    tifffile.imwrite("lab.tif", stored, photometric="cielab", extratags=[(274, "H", 1, 6)])
+    found = convert(read_picture(Path("lab.tif")).pixels, np.uint8)
+    assert image_size(Path("lab.tif")) == found.shape[:2]
+    assert cv2.PSNR(found, np.rot90(RGB, -1).copy()) > 35
+
+
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN"), (-np.inf, "NaN"), (255, "floats from"), (-1, "floats from")])  # fmt: skip
+def test_floats_that_are_no_picture_are_refused_by_every_command(foanet, value, message):
+    floats = convert(RGB, np.float32)
+    floats[3, 4, 1] = value
+    tifffile.imwrite("bad.tif", floats, photometric="rgb")
+    for words in (["score", "bad.tif", save("truth.png", RGB)], ["restore", "bad.tif", "-o", "o"]):
+        assert f"bad.tif holds {message}" in foanet(*words, fails=True).text
+
+
+def test_transparency_is_laid_on_white_only_when_the_user_names_the_format(foanet):
+    Image.fromarray(np.dstack([RGB, 0 * RGB[..., 0]])).save("clear.jpg", "PNG")
+    assert "has transparency" in foanet("restore", "clear.jpg", "-o", "out", fails=True).text
+    assert "Not carried over: transparency" in foanet("restore", "clear.jpg", "-o", "x.jpg").text
+    assert np.asarray(Image.open("x.jpg")).min() == 255
 
 
 def test_real_files_of_every_kind(foanet, real_data):
