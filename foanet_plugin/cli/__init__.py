@@ -4,6 +4,7 @@ Commands import what they need when they run, so that ``--help`` answers at once
 """
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -26,10 +27,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake exits with its message and no traceback."""
-    arguments = build_parser().parse_args(argv)
     try:
-        with console.attached():
-            arguments.run(arguments)
+        try:
+            arguments = build_parser().parse_args(argv)
+            with console.attached():
+                arguments.run(arguments)
+        finally:
+            print(end="", flush=True)
+    except BrokenPipeError:  # The reader, such as ``head``, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        sys.exit(141)
     except (FoanetError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_code", 1))

@@ -3,18 +3,23 @@
 import argparse
 import gc
 import os
+import signal
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from foanet_plugin import files
 from foanet_plugin.cli import arguments as shared
 from foanet_plugin.cli import console
-from foanet_plugin.errors import FoanetError
+from foanet_plugin.errors import FoanetError, examples
 
 if TYPE_CHECKING:
     from foanet_plugin.inference import Restorer
+    from foanet_plugin.inference.batch import Outcome
+    from foanet_plugin.inference.planning import Plan
 
 
 def add_commands(commands: Any) -> None:
@@ -69,26 +74,63 @@ def _long_lived() -> Iterator[None]:
         gc.enable()
 
 
+@contextmanager
+def _tidy_on_sigterm() -> Iterator[None]:
+    """End at once, without waiting for the threads that are at work, and leave nothing behind."""
+
+    def end(number: int, _: object) -> None:
+        files.abandon()
+        os._exit(128 + number)
+
+    previous = signal.signal(signal.SIGTERM, end)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def restore(arguments: argparse.Namespace) -> None:
     """Restore photos, folders and videos."""
     restorer = _restorer(arguments)
-    from foanet_plugin.inference.batch import restore_files
+    from foanet_plugin.inference.batch import restore_files, unreadable
     from foanet_plugin.inference.planning import plan
+    from foanet_plugin.inference.provenance import Provenance
+    from foanet_plugin.weights import shipped
 
-    planned = plan(arguments.inputs, arguments.out, arguments.overwrite)
-    tasks = [task for task in planned if arguments.overwrite or not task.target.exists()]
-    failed = 0
-    for error in restore_files(restorer, tasks, not arguments.no_steady):
-        if error and len(planned) == 1:
-            raise error
-        if error:
-            failed += 1
-            print(f"error: {error}", file=sys.stderr)
-    print(f"Restored {len(tasks) - failed} of {len(planned)} to {arguments.out}")
-    if kept := len(planned) - len(tasks):
-        print(f"Kept {kept} existing result(s); --overwrite replaces them.")
-    if failed:
-        raise FoanetError(f"{failed} file(s), named above, could not be restored.")
+    work, steady = (
+        plan(arguments.inputs, arguments.out, arguments.overwrite),
+        not arguments.no_steady,
+    )
+    weights = shipped().get(arguments.weights, Path(arguments.weights))
+    provenance = Provenance([weights], arguments.strength, steady)
+    for failure in work.unreadable:
+        print(f"error: {unreadable(failure)}", file=sys.stderr)
+    outcomes = []
+    with _tidy_on_sigterm():
+        for outcome in restore_files(restorer, work, provenance, arguments.overwrite, steady):
+            if outcome.error and work.is_one_file:
+                raise FoanetError(outcome.error)
+            if outcome.error:
+                print(f"error: {outcome.error}", file=sys.stderr)
+            outcomes.append(outcome)
+    _summarise(work, outcomes, arguments.out)
+
+
+def _summarise(work: "Plan", outcomes: list["Outcome"], out: str) -> None:
+    kept, failed = sum(x.kept for x in outcomes), sum(bool(x.error) for x in outcomes)
+    print(f"Restored {len(outcomes) - kept - failed} of {len(outcomes)} to {out}")
+    if kept:
+        print(f"Kept {kept} result(s) already made from these inputs with these settings.")
+    if work.skipped:
+        print(work.describe_skipped())
+    losers = defaultdict(list)
+    for outcome in outcomes:
+        for loss in dict.fromkeys(outcome.lost):
+            losers[loss].append(outcome.task.source)
+    for loss, sources in losers.items():
+        print(f"Not carried over: {loss}, from {examples(sources, 3)}")
+    if failed := failed + len(work.unreadable):
+        raise FoanetError(f"{failed} input(s), named above, could not be restored.")
 
 
 def ui(arguments: argparse.Namespace) -> None:

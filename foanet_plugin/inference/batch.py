@@ -1,36 +1,51 @@
 """Restores files. One bad file does not stop the others."""
 
+import os
+import stat
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
+from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, MediaError
-from foanet_plugin.inference.planning import Task
+from foanet_plugin.inference.planning import Plan, Task
+from foanet_plugin.inference.provenance import Provenance
 from foanet_plugin.inference.restorer import Restorer
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.jobs import threaded, track, worker_count
-from foanet_plugin.media.images import check_suffix, image_size, read_picture, write_picture
+from foanet_plugin.media import images
 from foanet_plugin.media.pixels import Pixels
 
 _HUGE_PIXELS = 50_000_000
 
 
+class Outcome(NamedTuple):
+    """How a task ended: restored, less what is ``lost``; ``kept`` from an earlier run; or not."""
+
+    task: Task
+    lost: Sequence[str] = ()
+    kept: bool = False
+    error: str = ""
+
+
 def restore_files(
-    restorer: Restorer, tasks: Sequence[Task], steady: bool = True
-) -> Iterator[FoanetError | None]:
-    """Do each task, yielding its error or None.
+    restorer: Restorer, work: Plan, provenance: Provenance, overwrite: bool, steady: bool
+) -> Iterator[Outcome]:
+    """Do each task whose result is missing, and verify the other results.
 
     Images are decoded and encoded on several threads. The real-time network, given enough of them,
     computes each on its own thread too. Others need far more memory, and take one at a time.
     """
-    images = [task for task in tasks if not task.is_video]
-    side_by_side = restorer.is_light and len(images) >= worker_count()
+    stills = [task for task in work.tasks if not task.is_video]
+    to_make = sum(overwrite or not os.path.lexists(task.target) for task in stills)
+    side_by_side = restorer.is_light and to_make >= worker_count()
     computing, huge = threading.Lock(), threading.Lock()
 
     def restore(source: Path, pixels: Pixels, steadier: Steadier | None = None) -> Pixels:
@@ -40,31 +55,60 @@ def restore_files(
         except MediaError as error:
             raise MediaError(f"Cannot restore {source}: {error}") from error
 
-    def image(task: Task) -> None:
-        check_suffix(task.target)
-        with huge if prod(image_size(task.source)) > _HUGE_PIXELS else nullcontext():
-            picture = read_picture(task.source)
-            picture = replace(picture, pixels=restore(task.source, picture.pixels))
-            write_picture(task.target, picture)
+    def image(task: Task) -> list[str]:
+        source, target = task
+        images.check_suffix(target)
+        with huge if prod(images.image_size(source)) > _HUGE_PIXELS else nullcontext():
+            picture = images.read_picture(source)
+            if not work.is_one_file and images.loses_alpha(picture, target):
+                raise MediaError(
+                    f"{source} has transparency, which {target} cannot keep. "
+                    "Restore it alone, with -o NAME.png."
+                )
+            picture = replace(picture, pixels=restore(source, picture.pixels))
+            return images.write_picture(target, picture)
 
-    def video(task: Task) -> None:
+    def video(task: Task) -> list[str]:
         from foanet_plugin.media.video import transcode
 
-        transcode(
+        return transcode(
             *task, lambda: partial(restore, task.source, steadier=Steadier() if steady else None)
         )
 
-    def attempt(task: Task) -> FoanetError | None:
+    def attempt(make: Callable[[Task], list[str]], task: Task) -> Outcome:
         try:
-            (video if task.is_video else image)(task)
+            if not stat.S_ISREG(task.source.stat().st_mode):
+                raise MediaError(f"{task.source} is a pipe or device. Save it as a file.")
+            if not overwrite and os.path.lexists(task.target):
+                provenance.verify(task)
+                return Outcome(task, kept=True)
+            # A result that the user named needs no record: it is never kept.
+            record = None if work.is_one_file else provenance.recorder(task)
+            with files.made_from(task.source, record):
+                return Outcome(task, make(task))
         except FoanetError as error:
-            return error
-        return None
+            return Outcome(task, error=str(error))
+        except OSError as error:
+            return Outcome(task, error=unreadable(error))
 
+    _prepare_folders(work)
     with _one_torch_thread() if side_by_side else nullcontext():
-        outcomes = threaded(attempt, images)
-        yield from track(outcomes, "Restoring", len(images)) if len(images) > 1 else outcomes
-    yield from map(attempt, (task for task in tasks if task.is_video))
+        outcomes = threaded(partial(attempt, image), stills)
+        yield from track(outcomes, "Restoring", len(stills)) if len(stills) > 1 else outcomes
+    yield from (attempt(video, task) for task in work.tasks if task.is_video)
+
+
+def unreadable(error: OSError) -> str:
+    """The user's version of a failure to open a file or folder."""
+    return f"Cannot read {error.filename}: {error.strerror}. Check it, and run again."
+
+
+def _prepare_folders(work: Plan) -> None:
+    for folder, source in work.folders.items():
+        with suppress(OSError):  # Writing the first result there will name the fault.
+            files.make_folder_like(folder, source)
+    for folder in {task.target.parent for task in work.tasks} | set(work.folders):
+        files.clear_leftovers(folder)
 
 
 @contextmanager
