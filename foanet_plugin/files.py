@@ -106,9 +106,9 @@ def atomic(path: Path, durable: bool = False) -> Iterator[Path]:
 def write(path: Path, content: bytes | memoryview | str, durable: bool = False) -> None:
     """Write a whole file atomically. Text is UTF-8."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    # This mode does not bring back a file that ``abandon`` has removed.
-    with atomic(path, durable) as temporary, temporary.open("r+b") as file:
-        file.write(data)
+    # The lock keeps this from bringing back a file that ``abandon`` has removed.
+    with atomic(path, durable) as temporary, _creating:
+        temporary.write_bytes(data)
 
 
 @contextmanager

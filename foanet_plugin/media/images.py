@@ -12,7 +12,7 @@ from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, MediaError
 from foanet_plugin.media.formats import IMAGE_SUFFIXES, JPEG_SUFFIXES, RAW_SUFFIXES
 from foanet_plugin.media.pixels import check_range, is_transparent
-from foanet_plugin.media.stills import base, bmp, camera, heif, jpeg, png, tiff, webp
+from foanet_plugin.media.stills import base, bmp, developing, heif, jpeg, png, tiff, webp
 from foanet_plugin.media.stills.directories import MALFORMED
 from foanet_plugin.media.stills.fitting import fitted
 from foanet_plugin.media.stills.metadata import Picture
@@ -43,7 +43,7 @@ def image_size(path: Path) -> tuple[int, int]:
 def added_suffix(path: Path) -> str:
     """The written format that suits an image in another one, judged from its header."""
     with suppress(FoanetError), _opened(path) as (form, file):
-        if isinstance(form, camera.Raw | tiff.Tiff):
+        if isinstance(form, developing.Raw | tiff.Tiff):
             return ".tif"
         image = form.header(file) if isinstance(form, heif.Heif | jpeg.Jpeg) else None
         if image is None or image.format != "uchar" or image.hasalpha():
@@ -107,10 +107,10 @@ def _format_of(file: FileIO, suffix: str) -> base.Format:
     if heif.is_heif(head):
         return heif.Heif()
     if suffix in RAW_SUFFIXES:
-        return camera.Raw()
+        return developing.Raw()
     if head.startswith(tiff.STARTS):
         if tiff.is_raw(file):
-            return camera.Raw()
+            return developing.Raw()
         return tiff.PackedLab() if tiff.is_packed_lab(file) else tiff.Tiff()
     return base.Format()
 

@@ -16,7 +16,8 @@ from helpers import hazed, photo, save
 from PIL import Image, ImageOps
 
 from foanet_plugin.errors import MediaError
-from foanet_plugin.media.images import image_size, read_picture
+from foanet_plugin.media import raw
+from foanet_plugin.media.images import image_size, read_picture, write_picture
 from foanet_plugin.media.pixels import convert
 
 RGB = hazed(photo(0, 96, 64))
@@ -136,6 +137,16 @@ def test_a_raw_file_is_developed_and_its_preview_passed_over(foanet, name, resul
         assert (page.shape, page.dtype) == ((96, 64, 3), np.uint16)
         assert (page.tags[271].value, page.tags[274].value) == ("Maker", 1)
         assert 50706 not in page.tags
+
+
+def test_a_raw_file_that_is_no_tiff_takes_its_previews_exif(monkeypatch):
+    Path("a.raf").write_bytes(b"FUJIFILMCCD-RAW ")
+    Image.fromarray(RGB).save("preview.jpg", exif=turned_exif())
+    stand_ins = dict(raw_size=(64, 96), develop=RGB, preview=Path("preview.jpg").read_bytes())
+    for name, value in stand_ins.items():
+        monkeypatch.setattr(raw, name, lambda _, value=value: value)
+    write_picture(Path("out.jpg"), read_picture(Path("a.raf")))
+    assert dict(Image.open("out.jpg").getexif()) == {0x0112: 1, 0x010F: "Maker"}
 
 
 def test_without_the_extra_a_raw_file_gets_the_remedy(foanet, monkeypatch):

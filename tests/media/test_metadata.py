@@ -49,6 +49,7 @@ def camera_exif(endian=">", orientation=1):
     exif.endian = endian
     exif.update({0x0112: orientation, 0x010F: "Maker"})
     exif[0x8769] = {0x9003: "2020:01:02 03:04:05", 0x829A: 0.004, 0x927C: b"Notes\0\1\2", 0xA002: 48, 0xA003: 36, 0xBEEF: 7}  # fmt: skip
+    exif[0x8769][0x9286] = b"UNICODE\0" + "霧".encode("utf-16-be" if endian == ">" else "utf-16-le")
     exif[0x8825] = {1: "N", 2: (48.0, 51.0, 30.25)}
     return exif.tobytes()
 
@@ -75,6 +76,8 @@ def test_metadata_crosses_between_formats(suffix, endian):
             exif = image.getexif()
             assert exif[0x010F] == "Maker" and exif.get_ifd(0x8825)[2] == (48, 51, 30.25)
             assert exif.get_ifd(0x8769).items() >= {0x829A: 0.004, 0xBEEF: 7}.items()
+            order = "utf-16-be" if exif.endian == ">" else "utf-16-le"
+            assert exif.get_ifd(0x8769)[0x9286][8:].decode(order) == "霧"
             assert image.info["xmp"] == xmp()
             if image.format in ("JPEG", "TIFF") and suffix != "webp":
                 assert IptcImagePlugin.getiptcinfo(image) == {(2, 25): b"fog"}

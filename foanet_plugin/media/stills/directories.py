@@ -14,6 +14,7 @@ EXIF, GPS, INTEROPERABILITY = 34665, 34853, 40965
 #: What reading raises when the bytes are not such directories.
 MALFORMED = (struct.error, ValueError, OverflowError)
 
+_UTF16 = b"UNICODE\0"
 _TYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "2u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4",
           10: "2i4", 11: "f4", 12: "f8", 129: "u1"}  # fmt: skip
 
@@ -96,6 +97,9 @@ class Structure:
                 length, data = row.length * kind.itemsize, row.field
                 if length > len(data):
                     data = self._read(self._word.unpack(data)[0], length)
+                if self.order == ">" and data.startswith(_UTF16):  # Its order is the file's.
+                    text = np.frombuffer(data, "u2", len(data) // 2 - 4, len(_UTF16))
+                    data = (_UTF16 + text.byteswap().tobytes()).ljust(len(data), b"\0")
                 if 0 < length <= len(data):
                     found[tag] = Value(row.kind, np.frombuffer(data, kind, row.length))
         return found

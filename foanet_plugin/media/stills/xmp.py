@@ -52,7 +52,10 @@ KEYWORDS = {
     "Copyright": (_DC, "dc:rights", "Alt"),
     "Comment": (_ADOBE + "exif/1.0/", "exif:UserComment", "Alt"),
 }
-_EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'.encode()
+_EMPTY = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    f'<rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta><?xpacket end="w"?>'
+).encode()
 
 
 def mentioned(packet: bytes, wanted: Sequence[Properties]) -> list[Properties]:
