@@ -15,8 +15,8 @@ import pyvips
 
 from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, MediaError
+from foanet_plugin.media import images
 from foanet_plugin.media.formats import IMAGE_SUFFIXES
-from foanet_plugin.media.images import Picture, encode, read_picture, write_picture
 from foanet_plugin.media.pixels import Pixels, convert, shrink
 
 Restore = Callable[[Pixels], Pixels]
@@ -30,6 +30,14 @@ class Upload(NamedTuple):
 
     name: str
     content: bytes
+
+
+class Download(NamedTuple):
+    """A file for the browser, and what the upload held that it cannot."""
+
+    name: str
+    content: bytes
+    lost: list[str]
 
 
 class Box(NamedTuple):
@@ -56,21 +64,24 @@ def preview(
         shown = pixels[box.top : box.top + box.height, box.left : box.left + box.width]
     else:
         shown = shrink(pixels, _PREVIEW_SIDE)
-    return encode(replace(picture, pixels=convert(shown, np.uint8)), ".png"), pixels.shape[:2]
+    png = images.encode(replace(picture, pixels=convert(shown, np.uint8)), ".png")
+    return png, pixels.shape[:2]
 
 
-def restored(upload: Upload, restore: Restore) -> tuple[str, bytes]:
-    """The result's name and content."""
+def restored(upload: Upload, restore: Restore) -> Download:
+    """The result, in the photo's own format if that can be written and can hold it."""
     given = PurePath(upload.name)
     name = f"{given.stem}_restored{given.suffix}"
     with _private_file(upload.name) as source:
         picture = _read(source, upload)
         if source.suffix.lower() not in IMAGE_SUFFIXES:
+            name += images.added_suffix(source)
+        elif images.loses_alpha(picture, source):
             name += ".png"
     picture = replace(picture, pixels=restore(picture.pixels))
     with _private_file(name) as target:
-        write_picture(target, picture)
-        return name, target.read_bytes()
+        lost = images.write_picture(target, picture)
+        return Download(name, target.read_bytes(), lost)
 
 
 def clear_leftovers() -> None:
@@ -81,10 +92,10 @@ def clear_leftovers() -> None:
             shutil.rmtree(folder, ignore_errors=True)  # It may be another user's.
 
 
-def _read(source: Path, upload: Upload) -> Picture:
+def _read(source: Path, upload: Upload) -> images.Picture:
     files.write(source, upload.content)
     try:
-        return read_picture(source)
+        return images.read_picture(source)
     except MediaError as error:
         if not isinstance(error.__cause__, pyvips.Error):
             raise

@@ -90,8 +90,8 @@ class Routes:
         """The restored file."""
 
         def work(photo: photos.Upload) -> Response:
-            name, content = photos.restored(photo, self._restore(request))
-            headers = {"Photo-Name": quote(name)}
+            name, content, lost = photos.restored(photo, self._restore(request))
+            headers = {"Photo-Name": quote(name), "Photo-Lost": quote("; ".join(lost))}
             return Response(content, media_type="application/octet-stream", headers=headers)
 
         return await self._answer(request, work)

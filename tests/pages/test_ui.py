@@ -331,11 +331,12 @@ def test_a_large_photo_is_restored_whole_and_can_be_seen_at_actual_size(page, se
     assert shows(page, result[:, : round(width)]) and server.runs == runs
 
 
-@pytest.mark.parametrize("name", ["turned.JPG", "deep.png"])
-def test_the_download_is_what_the_command_writes(page, foanet, server, image, name):
+@pytest.mark.parametrize("name, added", [("turned.JPG", ""), ("deep.png", ""), ("a.avif", ".jpg")])
+def test_the_download_is_what_the_command_writes(page, foanet, server, image, name, added):
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x010F: "A maker"})
     Image.fromarray(image).save("turned.JPG", exif=exif)
+    Image.fromarray(image).save("a.avif", speed=10)
     save("deep.png", np.dstack([image, image[..., 0]]).astype(np.uint16) * 251)
     foanet("restore", name, "-o", "out/", "--strength", 0.8)
     page.get_by_label("Model").select_option("general")
@@ -343,9 +344,24 @@ def test_the_download_is_what_the_command_writes(page, foanet, server, image, na
     drop(page, name)
     Path(name).write_text("The file changes after the drop.")
     result = download(page)
-    assert result.name == name.replace(".", "_restored.")
-    assert result.read_bytes() == Path("out", name).read_bytes()
+    assert result.name == name.replace(".", "_restored.") + added
+    assert result.read_bytes() == Path("out", name + added).read_bytes()
     assert not server.leftovers
+
+
+def test_a_download_keeps_transparency_under_any_name(page, image):
+    pixels = np.dstack([image, image[..., 0]])
+    drop(page, Path(save("clear.png", pixels)).rename("misnamed.jpg"))
+    result = download(page)
+    assert result.name == "misnamed_restored.jpg.png"
+    assert np.array_equal(np.asarray(Image.open(result))[..., 3], pixels[..., 3])
+
+
+def test_what_a_download_cannot_carry_is_named(page, image):
+    Image.fromarray(image).save("odd.jpg", exif=b"Exif\0\0II*\0\xff\xff\0\0")
+    drop(page, "odd.jpg")
+    download(page)
+    expect(page.get_by_role("status")).to_contain_text("Not carried over: damaged EXIF")
 
 
 def test_it_fits_a_phone(page):

@@ -122,11 +122,11 @@ async function download() {
   try {
     const { blob, headers } = await send("download", { model: page.model.value, strength }, signal);
     signal.throwIfAborted();
-    const name = decodeURIComponent(headers.get("Photo-Name"));
+    const [name, lost] = ["Photo-Name", "Photo-Lost"].map((key) => decodeURIComponent(headers.get(key)));
     const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-    notice = `Downloaded ${name}.`;
+    notice = `Downloaded ${name}. ${lost && `Not carried over: ${lost}.`}`;
   } catch (error) {
     if (signal.aborted) return;
     page.error.textContent = error.message;
