@@ -100,8 +100,8 @@ def training_step(
 def _training(bench: Bench, batch: int) -> Iterator[Ratio]:
     network, literal = paper_models(bench)
     steps = [training_step(bench, model, batch) for model in (network, literal)]
-    our_bytes, literal_bytes = (_peak_bytes(bench, step) for step in steps)  # And warms them up.
-    ours, theirs = bench.race(*steps, warm_up=False)
+    our_bytes, literal_bytes = (peak_bytes(bench.device, step) for step in steps)
+    ours, theirs = bench.race(*steps, warm_up=False)  # Measuring has warmed them up.
     work = "Paper model, {}x{} training step, batch {}".format(*bench.size(200, 200), batch)
     notes = dict(share_of_peak_memory=our_bytes / literal_bytes, peak_gigabytes=our_bytes / 1e9)
     yield Ratio(work, "the literal model", ours, theirs, notes=notes)
@@ -112,12 +112,12 @@ def _training(bench: Bench, batch: int) -> Iterator[Ratio]:
         yield Ratio(f"{work}, --amp --compile", "the literal model", *bench.race(step, steps[1]))
 
 
-def _peak_bytes(bench: Bench, work: Callable[[], None]) -> int:
+def peak_bytes(device: torch.device, work: Callable[[], None]) -> int:
     """The most that PyTorch has allocated at once during the work."""
-    if bench.device.type == "cuda":
-        torch.cuda.reset_peak_memory_stats(bench.device)
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
         work()
-        return torch.cuda.max_memory_allocated(bench.device)
+        return torch.cuda.max_memory_allocated(device)
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         work()
     assert profile.kineto_results is not None

@@ -19,6 +19,7 @@ _MULTIPLES = (*(odd << n for odd in (1, 3, 7, 5) for n in range(7) if odd << n <
 _SMALL_SIDE, _SAFE_SIDE = 32, 128
 _UNSEEN_SHARE = 2  # Operators take working memory beside the tensors that they return.
 _LEAST_BYTES, _UNKNOWN_BYTES = 128, 4096
+_REMEDY = "If it takes only some sizes, state its size_multiple or fixed_size."
 
 
 class Fitted:
@@ -28,12 +29,22 @@ class Fitted:
         self.network, self.device, self.contract = network, device, contract_of(network)
 
     def __call__(self, image: Tensor) -> Tensor:
-        try:
-            return self._padded(image, 1)
-        except Exception as error:  # Many networks have a least size, which none states.
-            if is_out_of_memory(error) or min(image.shape[2:]) >= _SAFE_SIDE:
-                raise
-        return self._padded(image, _SAFE_SIDE)
+        height, width = image.shape[2:]
+        size, coarse = self.size_for(height, width), round_up(_SAFE_SIDE, self.multiple)
+        # Many networks have a least size, which none states. They get a second, roomier try.
+        roomy = self.contract.fixed_size or (round_up(height, coarse), round_up(width, coarse))
+        while True:
+            try:
+                return call_padded(self._forward, image, size)
+            except Exception as error:
+                if is_out_of_memory(error) or (size == roomy and isinstance(error, FoanetError)):
+                    raise
+                if size == roomy:
+                    raise MediaError(
+                        f"{type(self.network).__name__} fails on a {width}x{height} image "
+                        f"({_first_line(error)}). {_REMEDY}"
+                    ) from error
+            size = roomy
 
     @cached_property
     def multiple(self) -> int:
@@ -46,10 +57,10 @@ class Fitted:
             image = self._pattern(side, side + multiple)  # No larger number divides both.
             try:
                 shape = final_image(self._forward(image)).shape
-            except FoanetError:
-                raise
             except Exception as error:  # A misfit can fail in any way.
-                failures.append(f"{type(error).__name__}: {error}".strip().splitlines()[0])
+                if isinstance(error, FoanetError) or is_out_of_memory(error):
+                    raise
+                failures.append(_first_line(error))
                 continue
             if shape == image.shape:
                 return multiple
@@ -61,7 +72,7 @@ class Fitted:
                 )
         raise MediaError(
             f"{type(self.network).__name__} restores an RGB image at none of the sizes tried "
-            f"({failures[0]}). If it takes other sizes, state its size_multiple or fixed_size."
+            f"({failures[0]}). {_REMEDY}"
         )
 
     @cached_property
@@ -71,8 +82,8 @@ class Fitted:
             return max(stated, _LEAST_BYTES)
         if hasattr(self.network, "pixel_bytes") or isinstance(self.network, torch.jit.ScriptModule):
             return _UNKNOWN_BYTES  # Its steps cannot be watched from here.
-        side = round_up(2 * _SMALL_SIDE, self.multiple)
         try:
+            side = round_up(2 * _SMALL_SIDE, self.multiple)
             small, large = (_peak_bytes(self, self._pattern(n, n)) for n in (side, 2 * side))
         except Exception as error:
             if not is_out_of_memory(error):
@@ -84,10 +95,6 @@ class Fitted:
         """The size to which such an image is padded."""
         fixed = self.contract.fixed_size
         return fixed or (round_up(height, self.multiple), round_up(width, self.multiple))
-
-    def _padded(self, image: Tensor, least: int) -> Tensor:
-        size = self.size_for(max(image.shape[2], least), max(image.shape[3], least))
-        return call_padded(self._forward, image, size)
 
     def _forward(self, image: Tensor) -> Any:
         kinds = (p.dtype for p in self.network.parameters() if p.is_floating_point())
@@ -119,3 +126,7 @@ def _peak_bytes(network: Callable[[Tensor], Tensor], image: Tensor) -> int:
     with _Ledger() as ledger:
         network(image)
     return ledger.peak
+
+
+def _first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0][:300]

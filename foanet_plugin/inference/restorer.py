@@ -1,10 +1,7 @@
 """``Restorer``: the one way from a degraded image to a restored one."""
 
 import os
-import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,11 +10,12 @@ from torch import nn
 
 from foanet_plugin.errors import FoanetError
 from foanet_plugin.inference.device import default_budget, pick_device
+from foanet_plugin.inference.modes import evaluating
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.inference.strategies import strategy_for
 from foanet_plugin.inference.unpacking import unpack
 from foanet_plugin.media.pixels import Pixels
-from foanet_plugin.networks.openmp import guard_forks
+from foanet_plugin.networks.openmp import brief_spinning, guard_forks
 from foanet_plugin.weights import read_weights
 
 ImageT = TypeVar("ImageT")
@@ -90,50 +88,18 @@ class Restorer:
         """
         strength = self.strength if strength is None else _checked(strength)
         parts, rebuild = unpack(image)
-        with _evaluating(self.network):
+        with evaluating(self.network), nullcontext() if self.is_light else brief_spinning():
             return rebuild([self._strategy.restore(rgb, strength, steadier) for rgb in parts])
 
     def trace(self, image: Any) -> Stages:
         """Every stage's image at full strength. A network without stages counts as one."""
         parts, rebuild = unpack(image)
-        with _evaluating(self.network):
+        with evaluating(self.network), brief_spinning():
             images, weights = zip(*map(self._strategy.trace, parts), strict=True)
         attention = np.stack(weights) if getattr(image, "ndim", 0) == 4 else weights[0]
         stages = [rebuild(list(stage)) for stage in zip(*images, strict=True)]
         names = getattr(self.network, "operation_names", []) if attention.shape[-1] else []
         return Stages(stages, attention, names)
-
-
-_MODE_LOCK = threading.Lock()
-_calls: Counter[int] = Counter()
-_paused: dict[int, list[nn.Module]] = {}
-
-
-@contextmanager
-def _evaluating(network: nn.Module) -> Iterator[None]:
-    """No gradients, and evaluation mode until the last call ends: a run may be training it."""
-    key = id(network)
-    with _MODE_LOCK:
-        _calls[key] += 1
-        if network.training:
-            _paused[key] = [module for module in network.modules() if module.training]
-            network.eval()
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        with _MODE_LOCK:
-            _calls[key] -= 1
-            if not _calls[key]:
-                del _calls[key]
-                if paused := _paused.pop(key, None):
-                    _resume(network, paused)
-
-
-def _resume(network: nn.Module, training: list[nn.Module]) -> None:
-    network.train()
-    for module in set(network.modules()).difference(training):
-        module.training = False
 
 
 def _checked(strength: float) -> float:

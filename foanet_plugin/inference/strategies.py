@@ -141,6 +141,7 @@ class Tiled(_Budgeted):
         if contract.fixed_size:
             layout = blending.fixed_tiles(contract.fixed_size)
         else:
+            most = most if contract.reach is None else most // 2  # Exact tiles lose nothing by it.
             layout = blending.plan_tiles(rgb.shape[:2], most, self.fitted.multiple, contract.reach)
         strips = blending.restored_strips(self._tile, rgb, layout)
         out, top = np.empty(rgb.shape, rgb.dtype), 0

@@ -37,6 +37,8 @@ def describe(weights: "Weights") -> Summary:
     try:
         network = weights.build()
     except FoanetError:
+        if weights.graph:
+            raise
         counted = (value for key, value in weights.state.items() if not key.endswith(_STATISTICS))
         return Summary(name, weights.task, sum(tensor.numel() for tensor in counted))
     count = None if weights.graph else sum(tensor.numel() for tensor in network.parameters())

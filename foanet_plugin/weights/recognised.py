@@ -1,5 +1,6 @@
 """Other people's released weights, whose network spandrel recognises from the tensors alone."""
 
+import logging
 from typing import Any
 
 import torch
@@ -7,6 +8,8 @@ from torch import Tensor, nn
 
 from foanet_plugin.errors import FoanetError, WeightsError, require
 from foanet_plugin.weights.channels import channel_by_channel
+
+log = logging.getLogger(__name__)
 
 
 class UnrecognisedError(WeightsError):
@@ -26,6 +29,8 @@ class RecognisedNetwork(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         if self.descriptor.input_channels == 1:
             return channel_by_channel(self.descriptor, image)
+        if self.architecture == "MixDehazeNet":  # It learnt on [-1, 1]; spandrel feeds it [0, 1].
+            return self.model(2 * image - 1) / 2 + 0.5
         return self.descriptor(image)
 
 
@@ -52,4 +57,5 @@ def recognise(state: dict[str, Tensor], source: str) -> RecognisedNetwork:
             f"{source} is a {name} for {model.purpose}, from {channels[0]} channels to "
             f"{channels[1]}. Use weights that restore grey or RGB images."
         )
+    log.info("%s holds a %s, which spandrel builds.", source, name)
     return RecognisedNetwork(model).eval()

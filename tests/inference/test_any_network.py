@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.functional import pad
 
 from foanet_plugin import Restorer
+from foanet_plugin.benchmark.forward import peak_bytes
 from foanet_plugin.errors import ConfigError, MediaError
 from foanet_plugin.inference import Steadier, blending
 from foanet_plugin.inference.probing import Fitted
@@ -24,13 +25,6 @@ def watched(network):
     areas = []
     network.register_forward_pre_hook(lambda _, given: areas.append(given[0][0, 0].numel()))
     return areas
-
-
-def peak_bytes(work):
-    with torch.no_grad(), torch.autograd.profiler.profile(profile_memory=True) as profile:
-        work()
-    events = [e for e in profile.kineto_results.events() if e.name() == "[memory]"]
-    return np.cumsum([e.nbytes() for e in sorted(events, key=lambda e: e.start_ns())]).max()
 
 
 def test_a_silent_network_is_padded_just_as_it_needs():
@@ -123,7 +117,7 @@ def test_running_out_of_memory_is_retried_smaller(fail):
 
 def test_the_estimate_for_a_silent_network_covers_its_peak():
     network, image = UNet(width=16).eval(), torch.rand(1, 3, 192, 192)
-    measured = peak_bytes(lambda: network(image)) / 192**2
+    measured = peak_bytes(image.device, torch.no_grad()(lambda: network(image))) / 192**2
     with torch.no_grad():
         assert measured <= Fitted(network, image.device).pixel_bytes <= 3 * measured
 
@@ -134,7 +128,7 @@ def test_the_papers_models_estimate_covers_its_peak(monkeypatch, kernels):
     network, image = FOANet(stages=2), torch.rand(1, 3, 128, 160)
     assert mixing.uses_kernels(image) == kernels
     network(image[..., :1, :1])  # Its workspace is not for each pixel.
-    measured = peak_bytes(lambda: network(image)) / (128 * 160)
+    measured = peak_bytes(image.device, torch.no_grad()(lambda: network(image))) / (128 * 160)
     assert measured <= network.pixel_bytes <= 1.2 * measured
 
 
@@ -189,12 +183,13 @@ def test_a_network_that_works_in_place_spares_the_callers_image():
         (nn.Upsample(scale_factor=2), "keeps an RGB image's shape"),
         (nn.Conv2d(3, 1, 1), "keeps an RGB image's shape"),
         (nn.Conv2d(4, 3, 1), "none of the sizes tried .*4 channels"),
+        (UNet(size_multiple=5), "UNet fails on a 9x9 image .*size_multiple"),
         (nn.Flatten(), "holds no N x 3 x H x W image"),
         (UNet(strategy="tile"), "Did you mean 'tiled'"),
         (UNet(strategy="maps"), "needs estimate, thumbnail_side"),
         (UNet(size_multiple=0), "size_multiple is 0"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_misfit_is_named(network, message):
     with pytest.raises((MediaError, ConfigError), match=message):

@@ -94,6 +94,30 @@ def test_the_small_estimate_waits_for_no_other_thread(monkeypatch):
     assert seen == [1, 2] and torch.get_num_threads() == 2
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it relies on GNU OpenMP")
+def test_openmp_has_more_threads_than_cores_during_a_call_and_not_after():
+    code = """
+import os, time, numpy, psutil, torch
+from foanet_plugin import Restorer
+os.environ.pop("OMP_WAIT_POLICY", None)
+torch.set_num_threads(2)
+process, crowded = psutil.Process(), []
+def reaches(wanted):
+    return any(wanted(process.num_threads()) or time.sleep(0.01) for _ in range(3000))
+class Counting(torch.nn.Module):
+    size_multiple = 1
+    def forward(self, x):
+        crowded.append(reaches(lambda n: n - before + 1 > len(os.sched_getaffinity(0))))
+        return x
+restorer = Restorer(Counting())
+torch.ones(10**6).sum()
+before = process.num_threads()
+restorer(numpy.zeros((2, 2), "uint8"))
+assert crowded == [True] and reaches(lambda n: n == before)
+"""
+    assert run(sys.executable, "-c", code).returncode == 0
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
 def test_freed_memory_is_reused_without_page_faults():
     code = """
