@@ -14,7 +14,7 @@ from foanet_plugin.errors import FoanetError, require
 from foanet_plugin.inference.probing import Fitted
 from foanet_plugin.networks.contract import Contract, final_image
 from foanet_plugin.networks.padding import call_padded, round_up
-from foanet_plugin.weights.graphs import CONTRACT_KEY
+from foanet_plugin.weights.onnx_files import CONTRACT_KEY
 
 TOLERANCE = 1e-4
 _REMEDY = "Keep Python's own tests and arithmetic on sizes and values out of its forward."

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from foanet_plugin.errors import FoanetError
+from foanet_plugin.inference.borrowing import evaluating
 from foanet_plugin.inference.device import default_budget, pick_device
-from foanet_plugin.inference.modes import evaluating
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.inference.strategies import strategy_for
 from foanet_plugin.inference.unpacking import unpack

@@ -11,7 +11,10 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from foanet_plugin.errors import MediaError
 from foanet_plugin.inference import bands, blending, maps
-from foanet_plugin.inference.conversion import (
+from foanet_plugin.inference.device import is_out_of_memory
+from foanet_plugin.inference.probing import Fitted
+from foanet_plugin.inference.steadying import Steadier
+from foanet_plugin.inference.tensors import (
     Frame,
     finite,
     on_host,
@@ -19,9 +22,6 @@ from foanet_plugin.inference.conversion import (
     to_batch,
     to_frame,
 )
-from foanet_plugin.inference.device import is_out_of_memory
-from foanet_plugin.inference.probing import Fitted
-from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.networks.contract import contract_of, speaks_for_forward
 from foanet_plugin.networks.correction import apply_correction

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from torch import Tensor
 
 from foanet_plugin.errors import MediaError
-from foanet_plugin.inference.conversion import Frame, as_floats, from_floats
+from foanet_plugin.inference.tensors import Frame, as_floats, from_floats
 from foanet_plugin.inference.visibility import visible_part
 from foanet_plugin.media.pixels import MAX_PIXELS, Pixels, from_rgb, has_alpha, to_rgb
 
@@ -75,7 +75,10 @@ def _from_tensor(tensor: Tensor) -> Unpacked:
             results = [torch.from_numpy(array).to(tensor.device) for array in arrays]
         stacked = torch.stack([result.permute(2, 0, 1) for result in results])
         stacked = stacked.mean(1, keepdim=True) if channels == 1 else stacked
-        return from_floats(stacked, tensor.dtype).reshape(tensor.shape).contiguous()
+        stacked = from_floats(stacked, tensor.dtype)
+        if parts:
+            stacked[:, -1] = batch[:, -1]  # Float32 may not have held it exactly.
+        return stacked.reshape(tensor.shape).contiguous()
 
     return [rgb for (rgb,), _ in parts] or list(images.expand(-1, -1, -1, 3)), rebuild
 

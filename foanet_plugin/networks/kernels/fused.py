@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from foanet_plugin.networks.filters import Window
-from foanet_plugin.networks.kernels import stage
+from foanet_plugin.networks.kernels import passes
 from foanet_plugin.networks.kernels.threads import launch, thread_count
 from foanet_plugin.networks.kernels.workspace import workspace_for
 
@@ -39,7 +39,7 @@ class Tickets(torch.autograd.Function):
 class FusedMix(torch.autograd.Function):
     """``networks.mixing``'s sums for float32 on the CPU, with channels in a multiple of ``LANES``.
 
-    Autograd follows only tensors that are passed one by one; ``stage.ForwardArrays`` gives their
+    Autograd follows only tensors that are passed one by one; ``passes.ForwardArrays`` gives their
     shapes. ``bias`` has one row to sum the filters, or one for each to keep them apart.
     """
 
@@ -49,9 +49,9 @@ class FusedMix(torch.autograd.Function):
         weights: Tensor, bias: Tensor, terms: Tensor, gains: Tensor, ticket: Tensor | None,
     ) -> Tensor:  # fmt: skip
         out, parts = x.new_empty(*bias.shape[:2], *x.shape[1:]), thread_count()
-        arrays = stage.ForwardArrays(*_arrays(out, x, matrices, weights, bias, terms, gains))
+        arrays = passes.ForwardArrays(*_arrays(out, x, matrices, weights, bias, terms, gains))
         workspace = workspace_for(windows, x.shape[-1], parts)
-        launch(stage.forward, parts, arrays, workspace, residual)
+        launch(passes.forward, parts, arrays, workspace, residual)
         ctx.windows = windows
         ctx.save_for_backward(x, matrices, weights, terms, gains, out if residual else None)
         return out
@@ -64,11 +64,11 @@ class FusedMix(torch.autograd.Function):
         dx, parts = x.new_empty(x.shape), thread_count()
         dmatrices = x.new_zeros(parts, *matrices.shape)
         dweights = x.new_zeros(parts, *weights.shape)
-        arrays = stage.BackwardArrays(
+        arrays = passes.BackwardArrays(
             *_arrays(dx, dmatrices, dweights, grad, x, matrices.mT, weights)
         )
         workspace = workspace_for(ctx.windows, x.shape[-1], parts)
-        launch(stage.backward, parts, arrays, workspace)
+        launch(passes.backward, parts, arrays, workspace)
         if out is not None:
             dx += outer[:, 0]
         dgains = factors = None

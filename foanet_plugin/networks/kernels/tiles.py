@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numba import njit
 
-from foanet_plugin.networks.kernels.contraction import ROWS
+from foanet_plugin.networks.kernels.products import ROWS
 from foanet_plugin.networks.kernels.simd import (
     LANES,
     advance,

@@ -12,7 +12,7 @@ from numba import njit, prange
 
 from foanet_plugin.networks.kernels import tiles
 from foanet_plugin.networks.kernels.caching import cached_kernel
-from foanet_plugin.networks.kernels.contraction import (
+from foanet_plugin.networks.kernels.products import (
     ROWS,
     Matrix,
     Sizes,
