@@ -68,7 +68,7 @@ _3GP = Container("3gp", "mov", ("aac", *_AMR), "aac", subtitles=("mov_text",), t
 _TS = Container(
     "mpegts",
     "mpegts",
-    sound=("aac", "aac_latm", "mp3", "mp2", "opus", "dts", "truehd", "s302m", *_DOLBY),
+    sound=("aac", "aac_latm", "mp3", "mp2", "opus", "dts", "s302m", *_DOLBY),
     lossy="aac",
     subtitles=("dvb_subtitle",),
     data=("klv", "timed_id3"),
@@ -94,7 +94,7 @@ CONTAINERS = {
     "matroska": Container(
         "matroska",
         "matroska",
-        sound=(*_MP4.sound, "mp2", "vorbis", "truehd", "wavpack", "tta", *_PCM),
+        sound=(*_MP4.sound, "mp2", "vorbis", "truehd", "wavpack", *_PCM),
         lossy="aac",
         lossless="flac",
         subtitles=("subrip", "ass", "webvtt", "dvd_subtitle", "dvb_subtitle", "hdmv_pgs_subtitle"),

@@ -2,7 +2,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import PICTURE, SMOOTH, ffmpeg, frames, join, pixels, restore, streams, times
+from clips import (
+    FLASH,
+    PICTURE,
+    SMOOTH,
+    ffmpeg,
+    flashes,
+    frames,
+    join,
+    pixels,
+    restore,
+    streams,
+    times,
+)
 
 from foanet_plugin.errors import MediaError
 from foanet_plugin.media.video import transcode
@@ -197,3 +209,10 @@ def test_a_video_that_lacks_only_its_last_frames_is_refused():
     Path("in.mp4").write_bytes(Path("in.mp4").read_bytes()[:-200])
     with pytest.raises(MediaError, match="cut short"):
         restore("in.mp4", "out.mp4")
+
+
+@pytest.mark.parametrize("suffix", ["avi", "ts", "mpg"])
+def test_a_screen_recordings_pauses_are_kept(suffix):
+    ffmpeg(f"{FLASH} -vf \"select='lt(n,6)+gte(n,15)'\" -vsync vfr in.mp4")
+    restore("in.mp4", target := f"out.{suffix}")
+    assert flashes(target) - times(target)[0] == pytest.approx([0.6], abs=0.005)

@@ -53,14 +53,7 @@ def test_sound_plays_in_step_whatever_the_containers(source, options, target, co
     (old,), (new,) = streams(source, "audio"), streams(target, "audio")
     assert (new["codec_name"], new["channels"]) == (codec, old["channels"])
     assert len(frames(target)) == 25
-    assert beeps(target) - flashes_of(target) == pytest.approx([0], abs=0.025)
-
-
-def flashes_of(path):
-    """Every frame lasts as long, and MPEG program streams do not stamp them all."""
-    if not path.endswith("mpg"):
-        return flashes(path)
-    return float(streams(path, "video")[0]["start_time"]) + 0.6
+    assert beeps(target) - flashes(target) == pytest.approx([0], abs=0.025)
 
 
 @pytest.mark.parametrize("suffix", ["mts", "ts", "mp4", "mov", "mkv", "avi", "mpg"])

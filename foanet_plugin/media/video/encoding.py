@@ -45,6 +45,7 @@ class Encoder:
         inherit(self.stream)
         self._timings: dict[int, tuple[int, int]] = {}
         self._last_dts: int | None = None
+        self._previous: tuple[Any, int] = None, 0
         self._changes = 0
         self._open(self.stream.codec_context, storage)
 
@@ -59,6 +60,19 @@ class Encoder:
 
     def write(self, frame: Any, time: int = 0, duration: int = 0) -> None:
         """Encode a frame, or after ``None`` all that are held back."""
+        if self.writer.format.name == "vob" and frame is not None:
+            self._fill(until=time)
+            self._previous = frame, time
+        self._encode(frame, time, duration)
+
+    def _fill(self, until: int) -> None:
+        """Repeat the last frame through a gap. A program stream does not stamp every frame."""
+        frame, start = self._previous
+        step = 1 / (self.rate * self.time_base)
+        for n in range(1, int((until - start) / step + 0.25) if frame else 0):
+            self._encode(frame, start + round(n * step), round(step))
+
+    def _encode(self, frame: Any, time: int, duration: int) -> None:
         if frame is not None:
             frame.pts = next(self._numbers) if self._counts else time
             frame.time_base = self.context.time_base

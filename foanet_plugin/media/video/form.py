@@ -1,7 +1,9 @@
 """What a frame is like, apart from its pixels."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import count
 from typing import Any, NamedTuple
 
 import av
@@ -122,6 +124,7 @@ def side_data(frame: Any) -> dict[str, bytes]:
         newer = range(len(Type), len(Type) + 8)
         entries = Filters(*(f"sidedata=mode=delete:type={n}" for n in newer))(frame).side_data
     found: dict[str, bytes] = {}
-    for entry in entries[:] if PYAV >= 19 else entries:  # It then iterates over kinds instead.
-        found[entry.type.name] = found.get(entry.type.name, b"") + bytes(entry)
+    with suppress(IndexError):  # Its length and its iterator can leave out repeats of a kind.
+        for entry in (entries[n] for n in count()):
+            found[entry.type.name] = found.get(entry.type.name, b"") + bytes(entry)
     return found

@@ -40,7 +40,9 @@ class SoundTrack:
         self.from_zero = container.muxer == "avi"
         lossless = _is_lossless(stream)
         codecs = [container.lossless] if (exact or lossless) and container.lossless else []
-        trials = (self._settings(codec) for codec in (*codecs, container.lossy))
+        if container.muxer != "mpegts" or self.decoder.layout.nb_channels <= 6:
+            codecs.append(container.lossy)  # A transport stream's headers cannot describe 7.1.
+        trials = map(self._settings, codecs)
         if not (found := next(filter(None, trials), None)):
             raise RefusalError(
                 f"its {self.decoder.layout.nb_channels}-channel sound does not fit in this format. "
@@ -51,7 +53,8 @@ class SoundTrack:
         for name, value in settings.items():
             setattr(self.stream.codec_context, name, value)
         self.stream.time_base = settings["time_base"]
-        kept = not lossless or _is_lossless(self.stream)
+        too_deep = self.decoder.name.startswith(("pcm_f", "pcm_s32"))  # The encoders take 24 bits.
+        kept = not lossless or (_is_lossless(self.stream) and not too_deep)
         self.lost = [] if kept else ["the lossless coding of the sound"]
         self._graph: Any = None
         self._kind: tuple[str, str, int] | None = None
