@@ -47,7 +47,11 @@ def frames(path, kind="video", track=0):
 
 
 def times(path, kind="video"):
-    return np.array([float(frame["best_effort_timestamp_time"]) for frame in frames(path, kind)])
+    """A frame with no stamp, as in a program stream, follows the one before at 25 a second."""
+    found = [-0.04]
+    for frame in frames(path, kind):
+        found.append(float(frame.get("best_effort_timestamp_time", found[-1] + 0.04)))
+    return np.array(found[1:])
 
 
 def pixels(path, layout="rgb24", before="", after="", track=0):
