@@ -6,4 +6,4 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-train_dataloader = dict(max_pairs=8000)
+train_dataloader = dict(dataset=dict(max_pairs=8000))

@@ -6,10 +6,11 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
+train_dataloader = _base_._train_dataloader
+train_dataloader.dataset.transforms.update(
+    view=dict(scale=(0.5, 1.0)), tone=dict(type="RandomTone"), sky=dict(type="RandomSky")
+)
+val_dataloader = _base_._val_dataloader
+
 train_cfg = dict(max_iters=24_000)
 optim_wrapper = dict(optimizer=dict(lr=2.5e-3))
-train_dataloader = dict(
-    transforms=dict(
-        view=dict(scale=(0.5, 1.0)), tone=dict(type="RandomTone"), sky=dict(type="RandomSky")
-    )
-)

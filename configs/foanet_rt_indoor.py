@@ -6,6 +6,9 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
+train_dataloader = _base_._train_dataloader
+train_dataloader.dataset.transforms.view.scale = (0.6, 1.0)
+val_dataloader = _base_._val_dataloader
+
 train_cfg = dict(max_iters=45_000, val_interval=2500)
 optim_wrapper = dict(optimizer=dict(lr=4e-3))
-train_dataloader = dict(transforms=dict(view=dict(scale=(0.6, 1.0))))

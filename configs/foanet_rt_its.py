@@ -6,4 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
+train_dataloader = _base_._train_dataloader
+val_dataloader = _base_._val_dataloader
+
 default_hooks = dict(checkpoint=dict(interval=5000))

@@ -8,4 +8,4 @@ _base_ = [
 
 # 300 epochs of 2,099 pairs.
 train_cfg = dict(max_iters=629_700, val_interval=2000)
-val_cfg = dict(max_pairs=10)
+val_dataloader = dict(dataset=dict(max_pairs=10))

@@ -15,7 +15,7 @@ SMALL = [
     "model.network.channels=16",
     "model.network.stages=2",
     "model.network.backbone.blocks=1",
-    "train_dataloader.crop=24",
+    "train_dataloader.dataset.crop=24",
     "train_dataloader.num_workers=0",
 ]
 
@@ -52,6 +52,10 @@ def run(*command, check=True, **environment):
 
 def checkpoint(path):
     return torch.load(path, "cpu", weights_only=True)
+
+
+def flat_weights(path):
+    return torch.cat([tensor.flatten() for tensor in checkpoint(path)["state_dict"].values()])
 
 
 def same_weights(first, second, tolerance=0.0):

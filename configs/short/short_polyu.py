@@ -5,3 +5,6 @@ _base_ = [
     "../_base_/schedules/short.py",
     "../_base_/runtime.py",
 ]
+
+train_dataloader = _base_._train_dataloader
+val_dataloader = _base_._val_dataloader

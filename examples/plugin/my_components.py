@@ -1,4 +1,4 @@
-"""An operation, a loss and a data set, added from outside the package."""
+"""An operation, a loss, a metric and a data set, added from outside the package."""
 
 import csv
 from pathlib import Path
@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from foanet_plugin.datasets import ImageFile, Pair, PairSource
-from foanet_plugin.registry import DATASETS, MODELS
+from foanet_plugin.metrics.registered import Image, ImageMetric
+from foanet_plugin.registry import DATASETS, METRICS, MODELS
 
 
 @MODELS.register_module()
@@ -34,6 +35,14 @@ class SpectrumLoss(nn.Module):
 
     def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
         return self.weight * torch.fft.rfft2(restored - clean, norm="ortho").abs().mean()
+
+
+@METRICS.register_module()
+class WorstError(ImageMetric):
+    """The largest difference in an image."""
+
+    def score(self, image: Image, clean: Image) -> float:
+        return float(abs(image - clean).max())
 
 
 @DATASETS.register_module()

@@ -6,5 +6,6 @@ model = dict(
     network=dict(block=dict(operations=dict(gated=dict(type="GatedConv"), dilated7=None))),
     losses=dict(spectrum=dict(type="SpectrumLoss", weight=0.1)),
 )
-train_dataset = dict(type="ListedPairs", table="train.csv")
-test_dataset = dict(type="ListedPairs", table="test.csv")
+train_dataloader = dict(dataset=dict(pairs=dict(type="ListedPairs", table="train.csv")))
+test_dataloader = dict(dataset=dict(pairs=dict(type="ListedPairs", table="test.csv")))
+val_evaluator = test_evaluator = [dict(type="PSNR"), dict(type="SSIM"), dict(type="WorstError")]

@@ -42,7 +42,7 @@ def reading_and_scoring(bench: Bench) -> Iterator[Ratio]:
 def _crops(bench: Bench, folder: Path) -> Iterator[Ratio]:
     side, _ = bench.size(200, 200)
     dataset = dict(type="TwoFolders", degraded="hazy", clean="clear")
-    data = TrainingSet(dataset, folder, folder / "packs", val_fraction=0, crop=side)
+    data = TrainingSet(dataset, folder, folder / "packs", crop=side)
     png = folder / "png.lmdb"
     with lmdb.open(str(png), 1 << 30) as handle, handle.begin(write=True) as transaction:
         for index, pair in enumerate(data.pairs):
@@ -53,8 +53,8 @@ def _crops(bench: Bench, folder: Path) -> Iterator[Ratio]:
         if cold:
             _evict(data.pack.path)
             data.pack.reopen()
-        for position in range(_PAIRS):
-            data[position]
+        for index in np.random.default_rng(0).permutation(_PAIRS):
+            data[index]
 
     def theirs(cold: bool) -> None:
         if cold:

@@ -14,9 +14,17 @@ _PROTOCOL = ("ssim", "channels", "ciede2000")
 def add_command(
     commands: Any, name: str, run: Callable[[argparse.Namespace], None]
 ) -> argparse.ArgumentParser:
-    """Add a command, described by its function's docstring."""
-    parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-    parser.set_defaults(run=run)
+    """Add a command, described by its function's docstring. Every command takes ``--import``."""
+
+    def import_and_run(arguments: argparse.Namespace) -> None:
+        import_components(arguments)
+        run(arguments)
+
+    parser = commands.add_parser(
+        name, help=run.__doc__, description=run.__doc__, conflict_handler="resolve"
+    )
+    parser.set_defaults(run=import_and_run)
+    add_imports(parser)
     return parser
 
 
@@ -35,7 +43,7 @@ def add_config(parser: argparse.ArgumentParser, optional: bool = True) -> None:
 
 
 def add_imports(parser: argparse.ArgumentParser) -> None:
-    """For weights whose network has components of the user's own."""
+    """For a config or weights that name components of the user's own."""
     parser.add_argument(
         "--import", dest="imports", action="append", default=[], metavar="MODULE",
         help="import a module that registers your own components",
@@ -45,10 +53,16 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
 def add_scoring(parser: argparse.ArgumentParser) -> None:
     """How to score, and where the scores go."""
     parser.add_argument("--out", type=Path, metavar="JSON", help="scores; a CSV goes beside it")
-    parser.add_argument("--report", type=Path, metavar="HTML", help="a page of the worst images")
+    parser.add_argument("--report", type=_page, metavar="HTML", help="a page of the worst images")
     parser.add_argument("--ssim", choices=["gaussian", "uniform", "padded", "downsampled"])
     parser.add_argument("--channels", choices=["rgb", "y"], help="for PSNR and SSIM")
     parser.add_argument("--ciede2000", action="store_true", help="add the colour difference")
+
+
+def _page(text: str) -> Path:
+    if Path(text).suffix.lower() not in (".html", ".htm"):
+        raise argparse.ArgumentTypeError(f"a report is a page, so {text} must end in .html")
+    return Path(text)
 
 
 def protocol_of(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -73,12 +87,12 @@ def two_folders(degraded: str | Path, clean: str | Path) -> dict[str, str]:
 
 
 def settings_of(
-    arguments: argparse.Namespace, dataset: str, network: dict[str, Any] | None = None
+    arguments: argparse.Namespace, stage: str, network: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     """The config with the command line's changes.
 
-    Two folders replace the setting ``dataset``. With no config they get a general recipe,
-    for ``network`` if one is given.
+    Two folders replace the data of the ``stage``, train or test. With no config they get a
+    general recipe, for ``network`` if one is given.
     """
     from foanet_plugin.config import apply_options, load_config
 
@@ -93,7 +107,19 @@ def settings_of(
     if network and not arguments.config:
         settings["model"]["network"] = network
     if arguments.degraded:
-        settings[dataset] = two_folders(arguments.degraded, arguments.clean)
+        _use_pairs(settings, stage, two_folders(arguments.degraded, arguments.clean))
     apply_options(settings, arguments.cfg_options)
     settings["data_root"] = arguments.data_root or settings["data_root"]
     return settings
+
+
+def _use_pairs(settings: dict[str, Any], stage: str, pairs: dict[str, str]) -> None:
+    """Keep the config's way of drawing samples, if it has one that takes pairs."""
+    from foanet_plugin.config import load_config
+    from foanet_plugin.config.keys import value_at
+
+    key = f"{stage}_dataloader"
+    if value_at(settings, f"{key}.dataset.type") not in ("TrainingSet", "ScoringSet"):
+        usual = load_config("foanet_custom")
+        settings.update({name: usual[name] for name in {key, f"{stage}_evaluator"} & set(usual)})
+    settings[key]["dataset"]["pairs"] = pairs

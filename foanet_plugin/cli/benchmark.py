@@ -1,7 +1,6 @@
 """``foanet benchmark``."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +34,8 @@ def add_commands(commands: Any) -> None:
 def benchmark(arguments: argparse.Namespace) -> None:
     """Check the fast path against the literal model, and measure speed as ratios."""
     from foanet_plugin.benchmark import Bench, describe_machine, run_suites
+    from foanet_plugin.evaluation.outputs import check_spares
+    from foanet_plugin.evaluation.results import to_json
     from foanet_plugin.inference.device import keep_freed_memory, pick_device
 
     peers = {
@@ -43,6 +44,7 @@ def benchmark(arguments: argparse.Namespace) -> None:
     for name, path in peers.items():
         if name not in PEERS or not path.is_file():
             raise FoanetError(f"--peer {name}={path}: give one of {', '.join(PEERS)}, and a file.")
+    check_spares(peers.values(), [arguments.out])
     keep_freed_memory()
     bench = Bench(pick_device(arguments.device), max(1, arguments.repeats), arguments.scale, peers)
     machine, rows = describe_machine(bench), []
@@ -50,5 +52,5 @@ def benchmark(arguments: argparse.Namespace) -> None:
     for row in run_suites(bench, SUITES if "all" in arguments.suite else arguments.suite):
         print(row, flush=True)
         rows.append(row.as_dict())
-        files.write(arguments.out, json.dumps(dict(machine=machine, results=rows), indent=2))
+        files.write(arguments.out, to_json(dict(machine=machine, results=rows)))
     print(f"Wrote {arguments.out}")

@@ -22,13 +22,11 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--config", help="gives the network, for weights that do not describe it")
     parser.add_argument("--card", type=Path, metavar="JSON", help="facts to store with them")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
-    shared.add_imports(parser)
 
     parser = shared.add_command(commands, "export", export)
     parser.add_argument("weights", help=shared.WEIGHTS_HELP)
     parser.add_argument("-o", "--out", type=Path, required=True, metavar="FILE.onnx")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
-    shared.add_imports(parser)
 
 
 def models(arguments: argparse.Namespace) -> None:
@@ -52,15 +50,15 @@ def publish(arguments: argparse.Namespace) -> None:
     from foanet_plugin.config import load_config
     from foanet_plugin.weights import read_weights, write_weights
 
-    _check_new(arguments)
-    shared.import_components(arguments)
     weights = read_weights(arguments.weights)
+    _check_output(arguments, weights.source, arguments.card, arguments.config)
     if arguments.config:
         network = (load_config(arguments.config)["model"] or {}).get("network")
         weights = replace(weights, network=json.loads(json.dumps(network)))
     if arguments.card:
         try:
-            weights = replace(weights, card=json.loads(arguments.card.read_bytes()) | weights.card)
+            card = json.loads(arguments.card.read_bytes(), parse_constant=_refuse)
+            weights = replace(weights, card=weights.card | card)
         except (ValueError, TypeError) as error:
             raise FoanetError(
                 f"{arguments.card} is not a JSON object ({error}). Mend it."
@@ -75,12 +73,19 @@ def export(arguments: argparse.Namespace) -> None:
     from foanet_plugin.export import export_onnx
     from foanet_plugin.weights import read_weights
 
-    _check_new(arguments)
-    shared.import_components(arguments)
-    difference = export_onnx(read_weights(arguments.weights).build(), arguments.out)
+    weights = read_weights(arguments.weights)
+    _check_output(arguments, weights.source)
+    difference = export_onnx(weights.build(), arguments.out)
     print(f"Wrote {arguments.out}; it is within {difference:.1e} of PyTorch.")
 
 
-def _check_new(arguments: argparse.Namespace) -> None:
+def _refuse(constant: str) -> None:
+    raise ValueError(f"JSON has no {constant}")
+
+
+def _check_output(arguments: argparse.Namespace, *inputs: str | Path | None) -> None:
+    from foanet_plugin.evaluation.outputs import check_spares
+
+    check_spares(map(Path, filter(None, inputs)), [arguments.out])
     if arguments.out.exists() and not arguments.overwrite:
         raise FoanetError(f"{arguments.out} exists. Pass --overwrite to replace it.")

@@ -21,12 +21,14 @@ _QUIET_SECONDS = 10
 
 
 def is_first_process() -> bool:
-    """Whether this process speaks for a run of several."""
+    """Whether this process speaks for a run of several. Any launcher's rank ends up in RANK."""
     return os.environ.get("RANK", "0") == "0"
 
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno < logging.ERROR and not is_first_process():
+            return
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
@@ -37,7 +39,7 @@ def attached() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # File names need not be UTF-8.
     package, handler = logging.getLogger("foanet_plugin"), _Handler()
-    package.setLevel(logging.INFO if is_first_process() else logging.ERROR)
+    package.setLevel(logging.INFO)
     package.addHandler(handler)
     jobs.progress_bar = _bar if sys.stderr.isatty() and is_first_process() else _lines
     try:
@@ -85,12 +87,17 @@ def present(
     restorer: "Restorer | None" = None,
 ) -> None:
     """Print mean scores beside the untouched input's, and write the files that were asked for."""
-    means = results.means
-    names = [name for name in means if not name.startswith("input_")]
+    from foanet_plugin.evaluation.outputs import check_spares
+
+    images = (image.path for pair in pairs for image in pair.images.values())
+    check_spares(images, [out, out and out.with_suffix(".csv"), report])
+    means = results.overall | results.means
+    names = [name for name in means if "input_" not in name]
+    inputs = [means.get("{}{}input_{}".format(*name.rpartition("/"))) for name in names]
     rows = [["", *(name.upper() for name in names)]]
-    for label, prefix in (("input", "input_"), ("restored", "")):
-        if f"{prefix}psnr" in means:
-            rows.append([label, *(f"{means[prefix + name]:.4f}" for name in names)])
+    if any(value is not None for value in inputs):
+        rows.append(["input", *("" if value is None else f"{value:.4f}" for value in inputs)])
+    rows.append(["restored", *(f"{means[name]:.4f}" for name in names)])
     print_table(rows)
     print(f"{len(results.rows)} images; {results.protocol}; data {results.fingerprint}")
     if out:

@@ -56,7 +56,8 @@ def _picture(home: Path, data: Path) -> None:
     from foanet_plugin.inference import Restorer
     from foanet_plugin.media.images import Picture, write_picture
 
-    sample = list_pairs(load_config("foanet_demo")["test_dataset"], data, "test")[0].read()
+    pairs = load_config("foanet_demo")["test_dataloader"]["dataset"]["pairs"]
+    sample = list_pairs(pairs, data, "test")[0].read()
     restored = Restorer(home / "best.safetensors")(sample["degraded"])
     strip = np.hstack([sample["degraded"], restored, sample["clean"]])
     write_picture(home / "before_after.png", Picture(strip))

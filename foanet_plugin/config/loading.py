@@ -10,9 +10,10 @@ from typing import Any
 
 from mmengine.config import Config
 
-from foanet_plugin.config.keys import DEFAULTS, check_keys
+from foanet_plugin.config.keys import DEFAULTS, MOVED, check_keys, check_not_moved
 from foanet_plugin.errors import ConfigError, suggestion
 
+_UNNAMED = "work_dirs/unnamed"  # In _base_/runtime.py, as MMEngine's Runner needs some folder.
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when installed from a wheel, and beside it in a checkout.
 CONFIG_DIR = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
@@ -39,14 +40,21 @@ def load_config(name: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         config = Config.fromfile(path, import_custom_modules=False, lazy_import=False)
     except Exception as error:  # A config is a program, and can fail in any way.
+        for old in MOVED:  # MMEngine cannot merge the old dict into the list that replaced it.
+            section, _, key = old.partition(".")
+            if str(error).startswith(f"{section}=") and f"'{key}':" in str(error):
+                check_not_moved(old)
         raise ConfigError(
             f"Cannot read {path}: {type(error).__name__}: {error}. "
             "A config is Python, saved as UTF-8 without a byte order mark."
         ) from error
     given = config.to_dict()
-    check_keys(given, config.text, str(path))
+    # MMEngine's text of a config gives each file's path on a line before its content.
+    lines = (line for line in config.text.splitlines() if os.path.isabs(line))
+    check_keys(given, [Path(line) for line in lines if os.path.isfile(line)])
     settings = {key: given.get(key, copy.deepcopy(value)) for key, value in DEFAULTS.items()}
-    settings["work_dir"] = settings["work_dir"] or f"work_dirs/{path.stem}"
+    if settings["work_dir"] in (None, _UNNAMED):
+        settings["work_dir"] = f"work_dirs/{path.stem}"
     import_modules(custom_imports(settings), path.parent)
     return settings
 

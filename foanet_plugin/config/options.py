@@ -3,9 +3,10 @@
 import ast
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
-from foanet_plugin.config.keys import ELSEWHERE
+from foanet_plugin.config.keys import ELSEWHERE, check_not_moved
 from foanet_plugin.errors import ConfigError, suggestion
 
 _WORDS = {"none": None, "true": True, "false": False}
@@ -39,20 +40,23 @@ def _literal(node: ast.expr) -> Any:
         case ast.Tuple(elts=items):
             return tuple(_literal(item) for item in items)
         case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords):
-            return {keyword.arg: _literal(keyword.value) for keyword in keywords}
+            # A dict replaces the old value whole, so it has no use for a file's _delete_.
+            return {k.arg: _literal(k.value) for k in keywords if k.arg != "_delete_"}
     return ast.literal_eval(node)
 
 
 def apply_options(settings: dict[str, Any], options: Iterable[str]) -> None:
-    """Apply options in place. Only a path's last key may be new; its owner then checks it."""
+    """Apply options in place. A key that is new is checked later, by the part that owns it."""
     for option in options:
         path, equals, text = option.partition("=")
         if not equals:
             raise ConfigError(f"The option {option!r} has no value. Write it as key=value.")
+        check_not_moved(path)
         keys, parent = path.split("."), settings
         for depth, key in enumerate(keys):
             is_last = depth == len(keys) - 1
-            slot = _slot(parent, key, path, may_be_new=is_last and depth > 0)
+            is_new = is_last or (isinstance(parent, dict) and not get_close_matches(key, parent))
+            slot = _slot(parent, key, path, may_be_new=is_new and depth > 0)
             if is_last:
                 current = parent.get(slot) if isinstance(parent, dict) else parent[slot]
                 value = parse_value(text, current)
@@ -60,7 +64,9 @@ def apply_options(settings: dict[str, Any], options: Iterable[str]) -> None:
                     _check_removal(parent, key, path)
                 parent[slot] = value
             else:
-                if isinstance(parent[slot], tuple):
+                if isinstance(parent, dict) and parent.get(slot) is None:
+                    parent[slot] = {}
+                elif isinstance(parent[slot], tuple):
                     parent[slot] = list(parent[slot])
                 parent = parent[slot]
 
@@ -70,8 +76,8 @@ def _slot(parent: Any, key: str, path: str, may_be_new: bool) -> Any:
         return key
     if isinstance(parent, list) and key.isdecimal() and int(key) < len(parent):
         return int(key)
-    if path in ELSEWHERE:
-        hint = f"Did you mean {ELSEWHERE[path]!r}?"
+    if (first := path.partition(".")[0]) in ELSEWHERE:
+        hint = f"Did you mean {ELSEWHERE[first] + path.removeprefix(first)!r}?"
     elif isinstance(parent, dict | list):
         hint = suggestion(key, parent if isinstance(parent, dict) else map(str, range(len(parent))))
     else:

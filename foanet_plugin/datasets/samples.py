@@ -1,13 +1,11 @@
 """Samples for training, validation and testing.
 
-A training sample is a pure function of the seed and its position in an endless stream. So a run
-resumes anywhere at once, whatever the number of workers or processes.
+A training sample is a pure function of the ``Draw`` that asks for it. So a run resumes anywhere at
+once, whatever the number of workers or processes.
 """
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +23,18 @@ from foanet_plugin.datasets.pairs import (
     list_pairs,
 )
 from foanet_plugin.datasets.storage.building import ensure_pack
-from foanet_plugin.errors import DataError, FoanetError, examples
+from foanet_plugin.errors import ConfigError, DataError, FoanetError, examples
 from foanet_plugin.jobs import threaded
 from foanet_plugin.media.pixels import convert
-from foanet_plugin.registry import TRANSFORMS
+from foanet_plugin.registry import DATASETS, TRANSFORMS
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class WholePairs:
-    """Pairs to score, and how to read each whole."""
+class Draw(int):
+    """A sample's index, with the seed of its crop and augmentation. Any data set can take it."""
 
-    pairs: Sequence[Pair]
-    read: Callable[[Pair], Sample]
+    entropy: Sequence[int]
 
 
 def checked_sizes(pairs: Sequence[Pair], split: str) -> dict[ImageFile, Size]:
@@ -67,14 +63,53 @@ def choose_pairs(dataset: Mapping[str, Any], data_root: Path, max_pairs: int | N
     return scenes.at_most(pairs, max_pairs)
 
 
-class TrainingSet:
-    """A packed data set, split by scene. Indexing it gives the sample at a stream position.
+@DATASETS.register_module()
+class ScoringSet:
+    """Whole pairs to validate or test on: ``name``, ``degraded`` and ``clean``.
+
+    The images are ``3 x H x W`` RGB arrays, in their own bit depth.
 
     Args:
-        dataset: Config of a registered data set.
+        pairs: Config of a registered ``PairSource``. Without it the set is empty, and validation
+            takes the pairs that the training set holds out.
+        data_root: The folder that holds the data sets.
+        max_pairs: Use a fixed random choice of this many pairs.
+        name: Tells this set's scores from another's.
+    """
+
+    def __init__(
+        self,
+        pairs: Mapping[str, Any] | None = None,
+        data_root: str | Path = "data",
+        max_pairs: int | None = None,
+        name: str | None = None,
+    ) -> None:
+        listed = list_pairs(pairs, Path(data_root).expanduser(), name or "test") if pairs else []
+        self.pairs = scenes.at_most(listed, max_pairs)
+        self.read: Callable[[Pair], Sample] = Pair.read
+        self.metainfo = dict(name=name, fingerprint="")
+        checked_sizes(self.pairs, name or "test")
+        if len(self.pairs) < len(listed):
+            log.info("Scoring %d of %d pairs, as max_pairs asks.", len(self.pairs), len(listed))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        pair = self.pairs[index]
+        images = {side: pixels.transpose(2, 0, 1) for side, pixels in self.read(pair).items()}
+        return dict(images, name=pair.name)
+
+
+@DATASETS.register_module()
+class TrainingSet:
+    """Packed pairs, split by scene. A sample is float32 ``degraded`` and ``clean``, ``3 x H x W``.
+
+    Args:
+        pairs: Config of a registered ``PairSource``.
         data_root: The folder that holds the data sets.
         pack_dir: The folder for packs.
-        val_fraction: The share of pairs to hold out.
+        hold_out: The share of pairs to keep for validation.
         max_pairs: Use a fixed random choice of this many pairs, validation included.
         crop: Side of the random crop; smaller images are padded. None takes whole images.
         max_side: Shrink larger images to this when packing.
@@ -84,36 +119,41 @@ class TrainingSet:
 
     def __init__(
         self,
-        dataset: Mapping[str, Any],
-        data_root: Path,
-        pack_dir: Path,
-        val_fraction: float,
+        pairs: Mapping[str, Any] | None = None,
+        data_root: str | Path = "data",
+        pack_dir: str | Path = "work_dirs/packs",
+        hold_out: float = 0,
         max_pairs: int | None = None,
         crop: int | None = 200,
         max_side: int | None = None,
         transforms: Mapping[str, Mapping[str, Any] | None] | None = None,
         storage: str = "raw",
     ) -> None:
-        self.seed, self.crop = 0, crop
+        if not pairs:
+            raise ConfigError(
+                "The config sets no train_dataloader.dataset.pairs. Add it, inherit a recipe that "
+                "has one, or give --degraded and --clean folders."
+            )
+        if not isinstance(transforms or {}, Mapping):
+            raise ConfigError("transforms are written by name, as dict(flip=dict(type=...)).")
+        self.crop = crop
         self.transforms = [TRANSFORMS.build(cfg) for cfg in (transforms or {}).values() if cfg]
-        pairs = choose_pairs(dataset, data_root, max_pairs)
-        self.pairs, self.held_out = scenes.split(pairs, val_fraction)
-        images = _images(pairs)
-        self.pack = ensure_pack(images, pack_dir, storage, max_side)
+        chosen = choose_pairs(pairs, Path(data_root).expanduser(), max_pairs)
+        self.pairs, self.held_out = scenes.split(chosen, hold_out)
+        images = _images(chosen)
+        self.pack = ensure_pack(images, Path(pack_dir).expanduser(), storage, max_side)
         self._index = {image: index for index, image in enumerate(images)}
-        check_sizes(
-            pairs, {x: self.pack.source_size(i) for x, i in self._index.items()}, "training"
-        )
-        self.fingerprint = digest(self.pack.fingerprint, *(pair.name for pair in self.pairs))
+        sizes = {image: self.pack.source_size(index) for image, index in self._index.items()}
+        check_sizes(chosen, sizes, "training")
+        fingerprint = digest(self.pack.fingerprint, *(pair.name for pair in self.pairs))
+        self.metainfo = dict(fingerprint=fingerprint)
 
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def __getitem__(self, position: int) -> Sample:
-        """Float32 ``degraded`` and ``clean``, ``3 x H x W``."""
-        epoch, offset = divmod(position, len(self))
-        pair = self.pairs[_order(self.seed, epoch, len(self))[offset]]
-        rng = np.random.default_rng([self.seed, 1, position])
+    def __getitem__(self, index: int) -> Sample:
+        pair = self.pairs[index]
+        rng = np.random.default_rng(index.entropy if isinstance(index, Draw) else _entropy())
         sample = self._read(pair, rng)
         for transform in self.transforms:
             sample = transform(sample, rng)
@@ -122,10 +162,15 @@ class TrainingSet:
             for side, pixels in pair.complete(sample, rng).items()
         }
 
-    def validation(self, max_pairs: int | None) -> WholePairs:
+    def validation(self, max_pairs: int | None = None, name: str | None = None) -> ScoringSet:
         """The held-out pairs, whole, read from the pack."""
-        pairs = scenes.at_most(self.held_out, max_pairs)
-        return WholePairs(pairs, lambda pair: pair.complete(self._read(pair, None)))
+        held = ScoringSet(name=name)
+        held.pairs, held.read = scenes.at_most(self.held_out, max_pairs), self._read_whole
+        held.metainfo.update(self.metainfo)
+        return held
+
+    def _read_whole(self, pair: Pair) -> Sample:
+        return pair.complete(self._read(pair, None))
 
     def _read(self, pair: Pair, rng: np.random.Generator | None) -> Sample:
         indices = {side: self._index[image] for side, image in pair.images.items()}
@@ -144,9 +189,11 @@ class TrainingSet:
         return sample
 
 
-@lru_cache(maxsize=2)
-def _order(seed: int, epoch: int, count: int) -> Any:
-    return np.random.default_rng([seed, 0, epoch]).permutation(count)
+def _entropy() -> list[int]:
+    """For a plain index. MMEngine seeds a worker alike in every epoch, but PyTorch does not."""
+    from torch.utils.data import get_worker_info
+
+    return [np.random.randint(2**31), worker.seed if (worker := get_worker_info()) else 0]
 
 
 def _images(pairs: Sequence[Pair]) -> list[ImageFile]:

@@ -64,7 +64,7 @@ def split(pairs: Sequence[Pair], fraction: float) -> tuple[list[Pair], list[Pair
     if fraction and len(sizes) < 2:
         raise DataError(
             f"Training data: all {len(pairs)} pairs show one scene, so none can be held out. "
-            "Add scenes, or pass --cfg-options val_cfg.fraction=0 to train without validation."
+            "Add scenes, or hold none out with --cfg-options train_dataloader.dataset.hold_out=0."
         )
     held: set[str] = set()
     count = 0

@@ -1,24 +1,24 @@
-"""The optimiser's step: mixed precision, averaging over processes, and skipping bad steps."""
+"""The optimiser's step: mixed precision, and skipping bad steps."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
-from mmengine.optim import OptimWrapper
-from torch import Tensor, distributed, nn
+from mmengine.logging import MMLogger
+from mmengine.optim import AmpOptimWrapper, OptimWrapper
+from torch import Tensor, nn
 
 from foanet_plugin.errors import TrainingError
+from foanet_plugin.registry import OPTIM_WRAPPERS
 
-log = logging.getLogger(__name__)
 
-
+@OPTIM_WRAPPERS.register_module()
 class SafeOptimWrapper(OptimWrapper):
-    """Never lets a non-finite loss or gradient reach the weights.
+    """Never lets a non-finite loss or gradient reach the weights, or BatchNorm's statistics.
 
-    Gradients are averaged over processes after every backward pass, in one fixed order. So every
-    process takes the same decision, and one copy of a half-finished accumulation resumes them all.
+    It looks at the gradients once for each step of the optimiser, after they have been averaged
+    over the processes. So all of them decide alike, and accumulation waits for no device.
 
     Args:
         amp: Run the forward pass in bfloat16, on CUDA or the CPU.
@@ -27,41 +27,40 @@ class SafeOptimWrapper(OptimWrapper):
 
     def __init__(self, amp: bool = False, max_skips: int = 10, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.amp, self.max_skips = amp, max_skips
-        self.skips = 0
-        self.last_loss_was_finite = True
-        groups = self.optimizer.param_groups
-        self.parameters = [p for group in groups for p in group["params"] if p.requires_grad]
+        self.amp, self.max_skips, self.skips = amp, max_skips, 0
+        self._parameters = trained_parameters(self)
+        self._buffers: list[Tensor] = []
+        self._good_buffers: list[Tensor] = []
+
+    def initialize_count_status(self, model: nn.Module, init_counts: int, max_counts: int) -> None:
+        super().initialize_count_status(model, 0, max_counts)
+        self._inner_count = init_counts  # An unfinished accumulation is not lost, so do not warn.
+        tracking = (m for m in model.modules() if getattr(m, "track_running_stats", False))
+        self._buffers = [buffer for module in tracking for buffer in module.buffers(False)]
+        self._good_buffers = [buffer.clone() for buffer in self._buffers]
 
     @contextmanager
     def optim_context(self, model: nn.Module) -> Iterator[None]:
-        with torch.autocast(self.parameters[0].device.type, torch.bfloat16, enabled=self.amp):
+        precision = torch.autocast(self._parameters[0].device.type, torch.bfloat16, self.amp)
+        with super().optim_context(model), precision:
             yield
 
     def backward(self, loss: Tensor, **kwargs: Any) -> None:
-        super().backward(loss, **kwargs)
-        if distributed.is_initialized():
-            for parameter in self.parameters:
-                if parameter.grad is None:
-                    parameter.grad = torch.zeros_like(parameter)
-        grads = self._gradients()
-        grads[0].add_(loss.detach() * 0)  # A bad loss spoils the step even if its slope is finite.
-        flat = torch.cat([grad.flatten() for grad in grads])
-        if distributed.is_initialized():
-            distributed.all_reduce(flat.div_(distributed.get_world_size()))
-            for grad, part in zip(grads, flat.split([g.numel() for g in grads]), strict=True):
-                grad.copy_(part.view(grad.shape))
-        self.last_loss_was_finite = bool(flat.norm().isfinite())
+        # The factor is 1, or NaN for a bad loss, which so spoils the gradients in every process.
+        super().backward(loss * (1 + 0 * loss.detach()), **kwargs)
 
     def step(self, **kwargs: Any) -> None:
-        if self.last_loss_was_finite:
+        grads = [p.grad for p in self._parameters if p.grad is not None]
+        if torch.nn.utils.get_total_norm(grads).isfinite():
             self.skips = 0
-            if self.clip_grad_kwargs:  # MMEngine's own clipping keeps a history that only grows.
-                self.clip_func(self.parameters, **self.clip_grad_kwargs)
-            self.optimizer.step(**kwargs)
+            _copy(self._buffers, self._good_buffers)
+            super().step(**kwargs)
             return
         self.skips += 1
-        log.warning("Skipped step %d: its loss or gradient is not finite.", self._inner_count)
+        _copy(self._good_buffers, self._buffers)
+        MMLogger.get_current_instance().warning(
+            f"Skipped step {self._inner_count}: its loss or gradient is not finite."
+        )
         if self.skips >= self.max_skips:
             raise TrainingError(
                 f"Stopped after {self.skips} steps in a row with a non-finite loss or gradient. "
@@ -69,5 +68,29 @@ class SafeOptimWrapper(OptimWrapper):
                 "optim_wrapper.optimizer.lr."
             )
 
-    def _gradients(self) -> list[Tensor]:
-        return [p.grad for p in self.parameters if p.grad is not None]
+
+@OPTIM_WRAPPERS.register_module("AmpOptimWrapper")
+def amp_optim_wrapper(
+    optimizer: torch.optim.Optimizer,
+    accumulative_counts: int = 1,
+    clip_grad: dict[str, Any] | None = None,
+    loss_scale: Any = "dynamic",
+    dtype: str | None = None,
+) -> OptimWrapper:
+    """MMEngine's ``AmpOptimWrapper``. That refuses a CPU, which gets bfloat16 with no scaling."""
+    shared = dict(optimizer=optimizer, accumulative_counts=accumulative_counts, clip_grad=clip_grad)
+    if optimizer.param_groups[0]["params"][0].device.type != "cpu":
+        return AmpOptimWrapper(loss_scale, dtype, **shared)
+    MMLogger.get_current_instance().info("On a CPU, AmpOptimWrapper computes in bfloat16.")
+    return SafeOptimWrapper(amp=True, max_skips=10, **shared)
+
+
+def trained_parameters(wrapper: OptimWrapper) -> list[Tensor]:
+    """The parameters that an optimiser changes, in its own order."""
+    groups = wrapper.optimizer.param_groups
+    return [p for group in groups for p in group["params"] if p.requires_grad]
+
+
+def _copy(sources: list[Tensor], targets: list[Tensor]) -> None:
+    if sources:
+        torch._foreach_copy_(targets, sources)

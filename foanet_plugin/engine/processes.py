@@ -1,21 +1,29 @@
-"""Working as one of several processes, under torchrun or Slurm, and stopping together."""
+"""Working as one of several processes, under torchrun, Slurm or MPI, and stopping together."""
 
 import os
 import signal
-from collections.abc import Iterator
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from datetime import timedelta
+from typing import Any
 
-import cv2
 import torch
+from mmengine import dist
 from torch import distributed
 
 from foanet_plugin.errors import FoanetError
 from foanet_plugin.inference.device import pick_device
 
-T = TypeVar("T")
-
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+#: Where each launcher puts the rank, the number of processes, and the rank on this machine.
+_VARIABLES = dict(
+    pytorch=("RANK", "WORLD_SIZE", "LOCAL_RANK"),
+    slurm=("SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID"),
+    mpi=("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+)
 
 
 class StoppedError(FoanetError):
@@ -26,60 +34,67 @@ class StoppedError(FoanetError):
         self.exit_code = 128 + number
 
 
-def rank() -> int:
-    """This process's number."""
-    return int(os.environ.get("RANK", 0))
-
-
-def world_size() -> int:
-    """The number of processes."""
-    return int(os.environ.get("WORLD_SIZE", 1))
-
-
 @contextmanager
-def process_group() -> Iterator[torch.device]:
-    """Join the other processes, by NCCL on GPUs and gloo on CPUs; yield this one's device."""
+def process_group(launcher: str, dist_cfg: Mapping[str, Any]) -> Iterator[torch.device]:
+    """Join any other processes, and yield this one's device. MMEngine can join only on GPUs.
+
+    Args:
+        launcher: What started them. ``none`` still notices torchrun.
+        dist_cfg: The ``backend`` for GPUs, as CPUs use gloo; a ``port``; a ``timeout`` in seconds.
+    """
     device = pick_device()
-    if world_size() == 1:
+    alone = launcher == "none" and os.environ.get("WORLD_SIZE", "1") == "1"
+    if alone or distributed.is_initialized():
         yield device
         return
+    _set_variables("pytorch" if launcher == "none" else launcher, dist_cfg.get("port", 29500))
     if device.type == "cuda":
-        here, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()
-        if here > gpus:
+        index, gpus = int(os.environ["LOCAL_RANK"]), torch.cuda.device_count()
+        if (here := int(os.environ.get("LOCAL_WORLD_SIZE", index + 1))) > gpus:
             raise FoanetError(
                 f"{here} processes need a GPU each, and this machine shows {gpus}. Start fewer, "
                 "or set CUDA_VISIBLE_DEVICES= to use the CPU."
             )
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        device = torch.device("cuda", index)
         torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    backend = dist_cfg.get("backend", "nccl") if device.type == "cuda" else "gloo"
+    seconds = dist_cfg.get("timeout")
+    distributed.init_process_group(backend, timeout=timedelta(seconds=seconds) if seconds else None)
     try:
         yield device
     finally:
         distributed.destroy_process_group()
 
 
-def gather(value: T) -> list[T]:
-    """Every process's value, in rank order."""
-    if not distributed.is_initialized():
-        return [value]
-    values: list[Any] = [None] * world_size()
-    distributed.all_gather_object(values, value)
-    return values
+def _set_variables(launcher: str, port: int) -> None:
+    """Put a launcher's facts where PyTorch looks for them."""
+    for ours, theirs in zip(_VARIABLES["pytorch"], _VARIABLES[launcher], strict=True):
+        if theirs not in os.environ:
+            raise FoanetError(
+                f"The launcher {launcher} has not set {theirs}. Start the command through it, "
+                "as tools/dist_train.sh does, or leave out --launcher."
+            )
+        os.environ[ours] = os.environ[theirs]
+    os.environ.setdefault("MASTER_PORT", str(port))
+    if launcher == "slurm" and "MASTER_ADDR" not in os.environ:
+        command = ["scontrol", "show", "hostname", os.environ["SLURM_NODELIST"]]
+        os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
+    if "MASTER_ADDR" not in os.environ:
+        raise FoanetError("Set MASTER_ADDR to the address of the first process's machine.")
 
 
 class StopRequest:
     """While entered, notes SIGTERM and Ctrl-C instead of dying of them."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.device, self.number = device, 0
+    number = 0
 
     def __enter__(self) -> "StopRequest":
-        self._previous = [signal.signal(number, self._note) for number in STOP_SIGNALS]
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        self._previous = {n: signal.signal(n, self._note) for n in STOP_SIGNALS if on_main_thread}
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number, handler in zip(STOP_SIGNALS, self._previous, strict=True):
+        for number, handler in self._previous.items():
             signal.signal(number, handler)
 
     def _note(self, number: int, _: object) -> None:
@@ -87,15 +102,6 @@ class StopRequest:
 
     def agreed(self) -> int:
         """The signal that any process has had, or 0. All must ask at the same point."""
-        if not distributed.is_initialized():
-            return self.number
-        number = torch.tensor(self.number, device=self.device)
-        distributed.all_reduce(number, distributed.ReduceOp.MAX)
+        number = torch.tensor(self.number)
+        dist.all_reduce(number, "max")
         return int(number)
-
-
-def start_worker(_: int) -> None:
-    """A data worker keeps to one core. It gets the run's signals too, but must outlast them."""
-    cv2.setNumThreads(0)
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)

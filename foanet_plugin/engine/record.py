@@ -1,44 +1,37 @@
 """The record of a run: all that is needed to understand or repeat it."""
 
-import json
 import platform
 from importlib import metadata
 from pathlib import Path
-from pprint import pformat
-from typing import TYPE_CHECKING
 
 import torch
+from mmengine.runner import Runner
 
 from foanet_plugin import __version__, files
-from foanet_plugin.engine.state import plain
-
-if TYPE_CHECKING:
-    from foanet_plugin.engine.trainer import Trainer
+from foanet_plugin.engine.changes import batch_size, data_fingerprint
+from foanet_plugin.engine.state import bare_model, plain
+from foanet_plugin.evaluation.results import to_json
 
 _LIBRARIES = ("mmengine", "numpy", "numba", "lmdb", "pyvips", "safetensors")
 
 
-def write_record(runner: "Trainer") -> None:
-    """Write ``run.json`` and the resolved ``config.py`` beside this start's log."""
-    settings = plain(runner.settings)
-    accumulation = settings["optim_wrapper"].get("accumulative_counts", 1)
+def write_record(runner: Runner, validation_pairs: int) -> None:
+    """Write ``run.json`` beside this start's log."""
+    model, dataset = bare_model(runner), runner.train_dataloader.dataset
     versions = {name: metadata.version(name) for name in _LIBRARIES}
     versions["torch"] = str(torch.__version__)  # This names the CUDA build too.
     record = dict(
         seed=runner.seed,
         started_at_step=runner.iter,
-        weights_from=runner.origin,
-        effective_batch=runner.loop.effective_batch * accumulation,
+        weights_from=model.origin,
+        effective_batch=batch_size(runner) * runner.optim_wrapper._accumulative_counts,
         processes=runner.world_size,
         threads=torch.get_num_threads(),
-        device=str(runner.device),
-        data_fingerprint=runner.data.fingerprint,
-        training_pairs=len(runner.data),
-        validation_pairs=len(runner.validation.pairs),
+        device=str(model.data_preprocessor.device),
+        data_fingerprint=data_fingerprint(dataset),
+        training_pairs=len(dataset),
+        validation_pairs=validation_pairs,
         versions=dict(python=platform.python_version(), foanet_plugin=__version__, **versions),
-        config=settings,
+        config=runner.cfg.to_dict(),
     )
-    folder = Path(runner.log_dir)
-    files.write(folder / "run.json", json.dumps(record, indent=2))
-    lines = (f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in settings.items())
-    files.write(folder / "config.py", "".join(lines))
+    files.write(Path(runner.log_dir, "run.json"), to_json(plain(record)))

@@ -1,32 +1,30 @@
-"""What a checkpoint holds, and how a run continues from it.
+"""What a checkpoint holds.
 
 Checkpoint format 1 holds only tensors and plain data:
 
-    meta         foanet_checkpoint (the version), iter, network (its config), card
-    state_dict   the model's weights; with EMAHook, the averaged ones
-    optimizer, param_schedulers, gradients (of an unfinished accumulation)
-    run          the settings, seed, position in the sample stream, and time trained
+    meta              foanet_checkpoint (the version), iter, network (its config), card
+    state_dict        the model's weights; with EMAHook, the averaged ones
+    optimizer, param_schedulers
+    gradients         of an unfinished accumulation, averaged over the processes
+    run               the settings, position in the sample stream, time trained, and origin
 
-No random state is needed, as every step seeds itself.
+These may be absent: ``meta.epoch``, ``meta.seed`` and ``message_hub``, which MMEngine reads, and
+``rank_gradients``, each process's own. No random state is needed, as every step seeds itself.
 """
 
-import logging
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import torch
+from mmengine.dist import all_gather_object
+from mmengine.model import is_model_wrapper
+from mmengine.runner import BaseLoop, Runner
 from torch import Tensor
 
-from foanet_plugin.errors import TrainingError
-from foanet_plugin.weights.stored import CHECKPOINT_VERSION
-
-if TYPE_CHECKING:
-    from foanet_plugin.engine.trainer import Trainer
-
-log = logging.getLogger(__name__)
-
-_FIXED = ("model.network.", "optim_wrapper.optimizer.type", "optim_wrapper.paramwise_cfg", "seed")
-_SCHEDULE = ("optim_wrapper.optimizer.", "param_scheduler", "train_cfg.max_iters")
+from foanet_plugin.engine.optim_wrapper import trained_parameters
+from foanet_plugin.engine.work_dir import WorkDir
 
 
 def plain(value: Any) -> Any:
@@ -40,85 +38,83 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, Tensor | str | int | float | None) else str(value)
 
 
-def capture(runner: "Trainer") -> dict[str, Any]:
-    """A checkpoint of the run, between two steps."""
-    loop, network = runner.loop, runner.settings["model"]["network"]
+def make_safe(checkpoint: dict[str, Any]) -> None:
+    """Leave only tensors and plain data in a checkpoint. Its histories of scalars are dropped."""
+    facts = dict(checkpoint["message_hub"]["runtime_info"])
+    checkpoint["message_hub"] = hub_state(facts)
+    for scheduler in checkpoint.get("param_schedulers", []):  # The config gives all the rest.
+        for key in [key for key, value in scheduler.items() if not isinstance(value, int | float)]:
+            del scheduler[key]
+    checkpoint.update(plain(checkpoint))
+
+
+def hub_state(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """The state of a MessageHub that holds these facts, less those that each start sets anew."""
+    kept = {k: v for k, v in facts.items() if k not in ("cfg", "experiment_name", "loop_stage")}
+    return dict(log_scalars={}, runtime_info=kept, resumed_keys=dict.fromkeys(kept, True))
+
+
+def bare_model(runner: Runner) -> Any:
+    """The model, out of any distributed wrapper."""
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+
+
+def step_of(runner: Runner) -> int:
+    """Steps trained. Unlike ``runner.iter``, this builds no training loop to find out."""
+    return runner.iter if isinstance(runner._train_loop, BaseLoop) else 0
+
+
+def network_state(checkpoint: Mapping[str, Any]) -> dict[str, Tensor]:
+    """The network's own tensors, without those of the losses."""
+    tensors = checkpoint["state_dict"].items()
+    return {k.removeprefix("network."): v for k, v in tensors if k.startswith("network.")}
+
+
+def gradients(runner: Runner) -> list[Tensor | None]:
+    """This process's gradients, which only an unfinished accumulation has."""
+    parameters = trained_parameters(runner.optim_wrapper)
+    return [None if p.grad is None else p.grad.cpu() for p in parameters]
+
+
+def capture(runner: Runner, step: int, epoch: int) -> dict[str, Any]:
+    """A checkpoint as MMEngine would save it, hooks' additions included."""
+    facts = runner.message_hub.runtime_info
+    resumed = {k: v for k, v in facts.items() if runner.message_hub._resumed_keys.get(k)}
     checkpoint = dict(
-        meta=dict(
-            foanet_checkpoint=CHECKPOINT_VERSION,
-            iter=runner.iter,
-            network=network,
-            card=runner.card(),
-        ),
-        state_dict=runner.model.state_dict(),
-        optimizer=runner.optimizer.state_dict(),
-        param_schedulers=[_counters(scheduler) for scheduler in runner.schedulers],
-        gradients=[parameter.grad for parameter in runner.optimizer.parameters],
-        run=dict(
-            settings=_settings(runner),
-            position=loop.position,
-            seconds=loop.seconds,
-            origin=runner.origin,
-        ),
+        meta=dict(iter=step, epoch=epoch, seed=runner.seed),
+        state_dict=bare_model(runner).state_dict(),
+        optimizer=runner.optim_wrapper.state_dict(),
+        param_schedulers=[scheduler.state_dict() for scheduler in runner.param_schedulers or []],
+        message_hub=hub_state(resumed),
     )
     runner.call_hook("before_save_checkpoint", checkpoint=checkpoint)
-    return plain(checkpoint)
+    make_safe(checkpoint)
+    return checkpoint
 
 
-def restore(runner: "Trainer", checkpoint: dict[str, Any]) -> None:
-    """Continue from a checkpoint. Each changed setting is applied and logged, or refused."""
-    run, step = checkpoint["run"], checkpoint["meta"]["iter"]
-    before, now = run["settings"], _settings(runner)
-    changed = sorted(key for key in {*before, *now} if before.get(key) != now.get(key))
-    for key in changed:
-        change = f"{key} was {before.get(key)!r} and is now {now.get(key)!r}"
-        if key.startswith(_FIXED) or (key.startswith("custom_hooks") and "EMAHook" in change):
-            raise TrainingError(
-                f"Cannot resume: {change}. Set it back, or start a new run from these weights "
-                "with --weights and another --work-dir."
-            )
-        log.warning("Applying a changed setting: %s.", change)
-
-    runner.call_hook("after_load_checkpoint", checkpoint=checkpoint)
-    runner.model.load_state_dict(checkpoint["state_dict"])
-    for parameter, grad in zip(runner.optimizer.parameters, checkpoint["gradients"], strict=True):
-        parameter.grad = None if grad is None else grad.to(parameter.device)
-    if any(key.startswith(_SCHEDULE) for key in changed):
-        _follow_new_schedule(runner, checkpoint["optimizer"]["state"], step)
-    else:
-        runner.optimizer.load_state_dict(checkpoint["optimizer"])
-        for scheduler, state in zip(runner.schedulers, checkpoint["param_schedulers"], strict=True):
-            scheduler.load_state_dict(state)
-    runner.loop.iter, runner.loop.position = step, run["position"]
-    runner.loop.seconds, runner.origin = run["seconds"], run["origin"]
+def save(runner: Runner, step: int, epoch: int, by_epoch: bool = False) -> bool:
+    """Save a checkpoint unless its weights are broken, and say whether. All processes call this."""
+    apart = runner.world_size > 1 and not runner.optim_wrapper.should_update()
+    shares = all_gather_object(gradients(runner)) if apart else None
+    tensors = [*bare_model(runner).parameters(), *_statistics(bare_model(runner))]
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        runner.logger.warning(f"The weights at step {step} are not finite, and are not saved.")
+        return False
+    if runner.rank == 0:
+        checkpoint = capture(runner, step, epoch)
+        if shares:
+            means = [_mean(parts) for parts in zip(*shares, strict=True)]
+            checkpoint.update(gradients=means, rank_gradients=shares)
+        name = f"epoch_{epoch}.pth" if by_epoch else f"iter_{step}.pth"
+        WorkDir(Path(runner.work_dir)).save(name, checkpoint)
+        runner.logger.info(f"Saved the checkpoint of step {step}.")
+    return True
 
 
-def _follow_new_schedule(runner: "Trainer", moments: dict[int, Any], step: int) -> None:
-    """Keep the optimiser's moments, and take the new schedule to where it would be by now."""
-    runner.optimizer.load_state_dict({**runner.optimizer.state_dict(), "state": moments})
-    runner.optimizer._global_step = step  # Or schedulers warn that they step first.
-    for _ in range(step if runner.schedulers else 0):
-        for scheduler in runner.schedulers:
-            scheduler.step()
+def _statistics(model: torch.nn.Module) -> list[Tensor]:
+    return [buffer for name, buffer in model.named_buffers() if "running_" in name]
 
 
-def _counters(scheduler: Any) -> dict[str, Any]:
-    return {k: v for k, v in scheduler.state_dict().items() if isinstance(v, int | float)}
-
-
-def _settings(runner: "Trainer") -> dict[str, Any]:
-    """All that shapes the result, by dotted path."""
-    sections = "model", "optim_wrapper", "param_scheduler", "train_cfg", "train_dataloader"
-    chosen = {
-        key: runner.settings[key] for key in (*sections, "train_dataset", "val_cfg", "custom_hooks")
-    }
-    facts = dict(seed=runner.seed, processes=runner.world_size, data=runner.data.fingerprint)
-    return dict(_flatten(plain(chosen | facts), ""))
-
-
-def _flatten(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flatten(item, f"{path}.{key}".lstrip("."))
-    else:
-        yield path, value
+def _mean(parts: tuple[Tensor | None, ...]) -> Tensor | None:
+    present = [part for part in parts if part is not None]
+    return torch.stack(present).sum(0) / len(parts) if present else None

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
-from foanet_plugin.errors import ConfigError
+from foanet_plugin.errors import ConfigError, TrainingError
 from foanet_plugin.registry import MODELS
 
 
@@ -22,15 +23,40 @@ class Objective(nn.ModuleDict):
         super().__init__({name: MODELS.build(cfg) for name, cfg in losses.items() if cfg})
 
     def forward(self, network: nn.Module, degraded: Tensor, clean: Tensor) -> dict[str, Tensor]:
-        """Each loss's weighted value, as ``loss_<name>``."""
+        """Each loss's weighted value, as ``loss_<name>``.
+
+        A network may return images at several sizes. Each loss is then summed over all of them,
+        against the clean image at that size.
+        """
         trace = getattr(network, "trace", None)
         if trace and any(isinstance(loss, StageLoss) for loss in self.values()):
-            stages = trace(degraded).images
+            scales = [trace(degraded).images]
         else:
-            stages = [network(degraded)]
-        return {
-            f"loss_{name}": loss(stages, degraded, clean)
-            if isinstance(loss, StageLoss)
-            else loss(stages[-1], clean)
-            for name, loss in self.items()
-        }
+            scales = [[image] for image in _images(network(degraded), clean)]
+        values: dict[str, Tensor] = {}
+        for stages in scales:
+            start, target = (_resized(image, stages[-1]) for image in (degraded, clean))
+            for name, loss in self.items():
+                staged = isinstance(loss, StageLoss)
+                value = loss(stages, start, target) if staged else loss(stages[-1], target)
+                key = f"loss_{name}"
+                values[key] = values[key] + value if key in values else value
+        return values
+
+
+def _images(output: Any, clean: Tensor) -> list[Tensor]:
+    """The images in a network's output, of which the largest has the clean image's shape."""
+    parts = output if isinstance(output, list | tuple) else [output]
+    tensors = [part for part in parts if isinstance(part, Tensor)]
+    images = [part for part in tensors if part.ndim == 4 and part.shape[:2] == clean.shape[:2]]
+    if not images or max(images, key=Tensor.numel).shape != clean.shape:
+        found = [list(part.shape) for part in tensors] or f"a {type(output).__name__}"
+        raise TrainingError(
+            f"The network turned {list(clean.shape)} into {found}. It must return an image of "
+            "its input's shape, or a list of images whose largest has that shape."
+        )
+    return images
+
+
+def _resized(image: Tensor, like: Tensor) -> Tensor:
+    return image if image.shape == like.shape else interpolate(image, like.shape[2:], mode="area")

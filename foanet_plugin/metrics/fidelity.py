@@ -26,6 +26,8 @@ def psnr(a: Image, b: Image) -> float:
     20.0
     """
     error = cv2.norm(a, b, cv2.NORM_L2SQR) / a.size
+    if not math.isfinite(error):
+        raise ValueError("some pixels are not finite")
     return min(MAX_PSNR, -10 * math.log10(error)) if error else MAX_PSNR
 
 

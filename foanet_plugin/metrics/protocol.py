@@ -26,9 +26,15 @@ class Protocol:
             if value not in known:
                 raise ConfigError(f"No protocol is called {value!r}. {suggestion(value, known)}")
 
+    def planes(
+        self, image: fidelity.Image, clean: fidelity.Image
+    ) -> tuple[fidelity.Image, fidelity.Image]:
+        """The channels that PSNR and SSIM compare."""
+        return (colour.luma(image), colour.luma(clean)) if self.channels == "y" else (image, clean)
+
     def score(self, image: fidelity.Image, clean: fidelity.Image) -> dict[str, float]:
         """Scores by name, for float32 ``H x W x 3`` RGB in [0, 1]."""
-        a, b = (colour.luma(image), colour.luma(clean)) if self.channels == "y" else (image, clean)
+        a, b = self.planes(image, clean)
         scores = dict(psnr=fidelity.psnr(a, b), ssim=fidelity.ssim(a, b, self.ssim))
         if self.ciede2000:
             scores["ciede2000"] = colour.ciede2000(image, clean)

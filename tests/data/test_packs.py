@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import lmdb
 import numpy as np
+import psutil
 import pytest
 from helpers import photo, save, write_pairs
 
@@ -15,6 +16,7 @@ from foanet_plugin.datasets.samples import TrainingSet
 from foanet_plugin.datasets.storage import database
 from foanet_plugin.datasets.storage.building import ensure_pack
 from foanet_plugin.datasets.storage.pack import Pack
+from foanet_plugin.engine import StreamSampler
 from foanet_plugin.errors import DataError
 
 PACKS = Path("packs")
@@ -51,6 +53,24 @@ def test_a_current_pack_is_reused_and_a_stale_one_is_not():
     again = ensure_pack([ImageFile(Path("a.png"))], PACKS)
     assert (again.path / "data.mdb").stat().st_mtime_ns == written
     assert np.array_equal(pack_of(photo(1)).read(0, (0, 0, 36, 48)), photo(1))
+
+
+def test_an_outdated_pack_is_deleted_only_when_nothing_reads_or_maps_it(monkeypatch):
+    remove, box = shutil.rmtree, (0, 0, 36, 48)
+
+    def remove_like_nfs(path, **options):
+        mapped = [region.path for region in psutil.Process().memory_maps()]
+        assert str(path.absolute() / "data.mdb") not in mapped
+        remove(path, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", remove_like_nfs)
+    first, second = pack_of(photo(0)), pack_of(photo(1))
+    first.reopen()
+    assert np.array_equal(first.read(0, box), photo(0))
+    assert np.array_equal(second.read(0, box), photo(1))
+    del first, second
+    third = pack_of(photo(2))
+    assert list(PACKS.glob("*.lmdb")) == [third.path]
 
 
 @pytest.mark.parametrize("damage", ["truncated", "unfinished"])
@@ -97,14 +117,17 @@ def test_samples_are_aligned_padded_and_a_function_of_their_position():
         for side in "ab":
             save(f"{side}/{number}.png", photo(number, 60, 20))
     dataset = dict(type="TwoFolders", degraded="a", clean="b")
-    data = TrainingSet(
-        dataset, Path(), PACKS, 0, crop=32, transforms=dict(f=dict(type="RandomFlip"))
-    )
-    sample = data[10**9]
+    data = TrainingSet(dataset, Path(), PACKS, crop=32, transforms=dict(f=dict(type="RandomFlip")))
+
+    def at(position):
+        return data[next(StreamSampler(data, seed=0).stream(position))]
+
+    sample = at(10**9)
     assert sample["clean"].shape == (3, 32, 32)
     assert np.array_equal(sample["clean"], sample["degraded"])
-    assert not np.array_equal(data[10**9 + 5]["clean"], sample["clean"])
-    assert np.array_equal(data[10**9]["clean"], sample["clean"])
+    assert not np.array_equal(at(10**9 + 5)["clean"], sample["clean"])
+    assert np.array_equal(at(10**9)["clean"], sample["clean"])
+    assert len({data[0]["clean"].tobytes() for _ in range(5)}) > 1  # As other samplers ask.
 
 
 def foreign_lmdb(name, values):

@@ -15,7 +15,8 @@ DATA = Path("data")
 
 
 def listed(recipe, side="train", root=DATA):
-    return list_pairs(load_config(f"foanet_{recipe}")[f"{side}_dataset"], root, side)
+    dataset = load_config(f"foanet_{recipe}")[f"{side}_dataloader"]["dataset"]
+    return list_pairs(dataset["pairs"], root, side)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,10 @@ def listed(recipe, side="train", root=DATA):
         ("its", "RESIDE/ITS/train/ITS_haze/{:04}_05_0.83.png", "RESIDE/ITS/train/ITS_clear/{:04}.png"),
         ("ots", "RESIDE/OTS_BETA/haze/part{0}/{0}_0.8_0.04.jpg", "RESIDE/OTS_BETA/clear/{}.jpg"),
         ("ots", "RESIDE/OTS_ALPHA/haze/OTS/{}_1_0.2.jpg", "RESIDE/OTS_ALPHA/clear/clear_images/{}.jpg"),
+        ("its", "RESIDE/ITS/hazy/{}_1_0.9.png", "RESIDE/ITS/clear/{}.png"),
+        ("ots", "RESIDE/OTS/OTS/{:04}_0.8_0.04.jpg", "RESIDE/OTS/clear_images/{:04}.jpg"),
+        ("ots", "RESIDE/OTS/OTS/OTS/{:04}_0.8_0.04.jpg", "RESIDE/OTS/OTS/clear_images/{:04}.jpg"),
+        ("ots", "RESIDE/OTS/OTS/haze/{:04}_0.8_0.04.jpg", "RESIDE/OTS/OTS/clear/{:04}.jpg"),
         ("ohaze", "O-HAZE/# O-HAZY NTIRE 2018/hazy/{}_outdoor_hazy.JPG", "O-HAZE/# O-HAZY NTIRE 2018/GT/{}_outdoor_GT.jpg"),
         ("gopro", "GOPRO_Large/train/GOPR{}/blur/000001.png", "GOPRO_Large/train/GOPR{}/sharp/000001.png"),
         ("gopro", "GoPro/train/input/GOPR{}-000001.png", "GoPro/train/target/GOPR{}-000001.png"),
@@ -42,6 +47,12 @@ def test_layouts_pair_by_name_whatever_clutter_is_there(recipe, degraded, clean)
     assert len({pair.scene for pair in pairs}) == 3
 
 
+def test_the_first_its_trains_on_its_train_folder_alone():
+    write_pairs(DATA / "RESIDE/ITS/ITS/train", "ITS_haze/{}_1.png", "ITS_clear/{}.png", [1, 2])
+    write_pairs(DATA / "RESIDE/ITS/ITS/val", "haze/{}_1.png", "clear/{}.png", [3])
+    assert [pair.scene for pair in listed("its")] == ["1", "2"]
+
+
 def test_ots_leaves_out_the_sots_scenes():
     write_pairs(DATA / "RESIDE/OTS_BETA", "haze/{:04}_1_0.2.jpg", "clear/{:04}.jpg", [1, 4, 5])
     assert [pair.scene for pair in listed("ots")] == ["0005"]
@@ -49,7 +60,7 @@ def test_ots_leaves_out_the_sots_scenes():
 
 def test_the_excluded_scenes_are_the_published_ones(real_data):
     ids = (real_data / "RESIDE/sots_outdoor_scene_ids.txt").read_text()
-    excluded = load_config("foanet_ots")["train_dataset"]["exclude"]
+    excluded = load_config("foanet_ots")["train_dataloader"]["dataset"]["pairs"]["exclude"]
     assert scenes.scene_set(excluded) == scenes.scene_set(ids)
 
 

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import random
 import signal
@@ -8,12 +9,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import FOANET, checkpoint, same_weights
+from helpers import FOANET, checkpoint, flat_weights, same_weights
+from mmengine.hooks import Hook
 from mmengine.logging import MessageHub
 from torch import nn
 
-from foanet_plugin.engine import SOAP, work_dir
-from foanet_plugin.registry import MODELS
+from foanet_plugin.engine import work_dir
+from foanet_plugin.engine.hooks import info
+from foanet_plugin.registry import HOOKS, MODELS
 
 EVERY_STEP = "default_hooks.checkpoint=dict(interval=1, max_keep_ckpts=1)"
 
@@ -111,27 +114,60 @@ def test_repeated_bad_steps_stop_the_run_with_a_good_checkpoint(foanet, training
     assert steps_saved() == [2, 3]
 
 
-def test_amp_trains_in_bfloat16_on_the_cpu(foanet, training):
-    foanet(*training("amp", 2, flags=["--amp"]))
-    foanet(*training("full", 2))
-    paths = "amp/iter_2.pth", "full/iter_2.pth"
-    assert same_weights(*paths, tolerance=0.005) and not same_weights(*paths)
+@pytest.mark.parametrize(
+    ("words", "dtype"),
+    [
+        ([], torch.float32),
+        (["--amp"], torch.bfloat16),
+        (["--cfg-options", "optim_wrapper.type=AmpOptimWrapper"], torch.bfloat16),
+        (["--amp", "--cfg-options", "optim_wrapper.type=OptimWrapper"], torch.bfloat16),
+    ],
+)
+def test_amp_computes_in_bfloat16_and_makes_nearly_the_same_update(foanet, training, words, dtype):
+    seen, sgd = [], "optim_wrapper.optimizer=dict(type=SGD, lr={})"
+
+    def note(module, inputs, output):
+        if isinstance(module, nn.Conv2d) and module.training:
+            seen.append(output.dtype)
+
+    with nn.modules.module.register_module_forward_hook(note):
+        foanet(*training("run", 2, sgd.format(0.05), flags=words))
+    foanet(*training("full", 2, sgd.format(0.05)))
+    foanet(*training("start", 2, sgd.format(0)))
+    ours, full, start = (flat_weights(f"{name}/iter_2.pth") for name in ("run", "full", "start"))
+    assert seen[-1] == dtype and ours.dist(full) < 0.1 * full.dist(start)
 
 
-def test_no_history_grows_during_a_run(foanet, training):
-    foanet(*training("run", 5, "optim_wrapper.clip_grad=dict(max_norm=1.0)"))
-    assert not MessageHub.get_current_instance().log_scalars
+def test_no_history_grows_during_a_run(foanet, training, monkeypatch):
+    monkeypatch.setattr(info, "HISTORY", 4)
+    foanet(*training("run", 12, "optim_wrapper.clip_grad=dict(max_norm=1.0)"))
+    scalars = MessageHub.get_current_instance().log_scalars
+    lengths = {name: len(history.data[0]) for name, history in scalars.items()}
+    assert lengths["train/loss"] == lengths["train/grad_norm"] == max(lengths.values()) == 4
 
 
-def test_soap_beats_adam_on_a_badly_conditioned_problem():
-    mixing = torch.linalg.qr(torch.randn(12, 12))[0] * torch.logspace(0, -2, 12)
-    inputs, target, errors = torch.randn(200, 12) @ mixing.T, torch.randn(12, 4), []
-    for kind in (SOAP, torch.optim.Adam):
-        weight = torch.zeros(12, 4, requires_grad=True)
-        optimizer = kind([weight], lr=0.03)
-        for _ in range(300):
-            optimizer.zero_grad()
-            (inputs @ (weight - target)).square().mean().backward()
-            optimizer.step()
-        errors.append((weight - target).norm())
-    assert errors[0] < errors[1] / 5
+def test_logs_stay_valid_json_through_a_bad_step(foanet, training):
+    spoiler = "model.losses.bad=dict(type=Spoiler, first=2, last=2, what=loss)"
+    options = "default_hooks.logger.interval=1", "optim_wrapper.clip_grad=dict(max_norm=1e999)"
+    foanet(*training("run", 3, spoiler, *options))
+    lines = next(Path("run").glob("*/vis_data/scalars.json")).read_text().splitlines()
+    for text in (*lines, next(Path("run").glob("*/run.json")).read_text()):
+        json.loads(text, parse_constant=pytest.fail)
+    assert len(lines) == 4
+
+
+@HOOKS.register_module(force=True)
+class SignalInValidation(Hook):
+    def before_val_epoch(self, runner):
+        if runner.iter == 2 and not runner._resume:
+            signal.raise_signal(signal.SIGTERM)
+
+
+def test_a_signal_during_validation_saves_the_trained_weights_and_validates_later(foanet, training):
+    options = ["train_cfg.val_interval=2", "custom_hooks=[dict(type=EMAHook, momentum=0.5)]"]
+    foanet(*training("whole", 4, *options))
+    options[1] = options[1].replace("]", ", dict(type=SignalInValidation)]")
+    stopped = foanet(*training("run", 4, *options), fails=True)
+    assert stopped.code == 143 and "Validation at" not in stopped.text
+    assert "Validation at step 2" in foanet(*training("run", 4, *options, flags=["--resume"])).text
+    assert same_weights("whole/iter_4.pth", "run/iter_4.pth")

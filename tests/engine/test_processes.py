@@ -46,6 +46,85 @@ def test_two_processes_match_one_with_twice_the_batch_and_resume_exactly(foanet,
     )
 
 
+COUNTING = """
+import os
+from pathlib import Path
+
+from mmengine.hooks import Hook
+from torch import distributed, nn
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
+
+from foanet_plugin.registry import HOOKS, MODELS
+
+
+@MODELS.register_module()
+class Normed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Conv2d(3, 3, 1), nn.BatchNorm2d(3))
+        self.unused = nn.Conv2d(3, 3, 1)
+
+    def forward(self, x):
+        return self.body(x)
+
+
+@MODELS.register_module()
+class BadOnOneRank(nn.Module):
+    calls = 0
+
+    def forward(self, restored, clean):
+        self.calls += 1
+        return restored.sum() * 0 + float("inf" if (self.calls, os.environ["RANK"]) == (5, "1") else 0)
+
+
+@HOOKS.register_module()
+class CountReductions(Hook):
+    def before_train(self, runner):
+        self.steps, reduce = set(), distributed.all_reduce
+        runner.model.register_comm_hook(None, allreduce_hook)
+        distributed.all_reduce = lambda *a, **k: self.steps.add(self.step) or reduce(*a, **k)
+
+    def before_train_iter(self, runner, batch_idx, data_batch=None):
+        self.step = runner.iter + 1
+
+    def after_train(self, runner):
+        found = type(runner.model).__name__, sorted(self.steps), runner.model.module.network.body[0].bias.tolist()
+        Path(f"rank{runner.rank}.txt").write_text(repr(found))
+"""
+
+
+@pytest.mark.parametrize(
+    ("launcher", "names"),
+    [
+        ("pytorch", "RANK WORLD_SIZE"),
+        ("slurm", "SLURM_PROCID SLURM_NTASKS SLURM_LOCALID"),
+    ],
+)
+def test_a_launchers_processes_reduce_once_for_each_update_and_skip_together(
+    training, port, launcher, names
+):
+    Path("counting.py").write_text(COUNTING)
+    words = training(
+        "run",
+        9,
+        "model.network=dict(type=Normed)",
+        "model.losses.bad=dict(type=BadOnOneRank)",
+        "optim_wrapper.accumulative_counts=3",
+        "custom_hooks=[dict(type=CountReductions)]",
+        flags=["--import", "counting", "--launcher", launcher],
+    )
+    env, jobs = os.environ | dict(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port)), []
+    for rank in "01":
+        own = dict(zip(names.split(), (rank, "2", rank), strict=False))
+        command = [*FOANET, *words, f"--local-rank={rank}"]
+        jobs.append(subprocess.Popen(command, env=env | own, stderr=subprocess.PIPE, text=True))
+    first, second = map(finish, jobs)
+    assert "Skipped step 6" in first and "Validation at step 9" in first and "Step" not in second
+    found = Path("rank0.txt").read_text()
+    assert found.startswith("('MMDistributedDataParallel', [3, 6, 9]") and "nan" not in found
+    assert found == Path("rank1.txt").read_text()
+
+
 def test_five_images_on_two_processes_score_as_on_one(foanet, reside, port):
     run(ROOT / "tools/dist_test.sh", "foanet_its", "indoor", 2, "--out", "two.json", PORT=port)
     foanet("test", "foanet_its", "indoor", "--out", "one.json")

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import ROOT, photo, save, write_pairs
+from mmengine.config import Config
 
 from foanet_plugin.config import shipped_configs
 from foanet_plugin.media.raw import develop, raw_size
+from foanet_plugin.registry import DATA_SAMPLERS, DATASETS, LOOPS
 
 DATA = Path("data")
 TRAIN, TEST = [5, 8, 12], [1400, 1401]
@@ -77,6 +79,7 @@ LAYOUTS = {
     "foanet_ots": OTS,
     "foanet_rt_ots": OTS,
     "foanet_nyu": [*NYU, INDOOR],
+    "foanet_paper": [*NYU, INDOOR],
     "foanet_rt_indoor": [*NYU, INDOOR],
     "foanet_rt_general": [
         *NYU, OUTDOOR, photos("photos/outdoor/{}.png"), photos("photos/other/{}.jpg"),
@@ -114,12 +117,22 @@ def test_a_recipe_trains_and_tests(foanet, recipe):
     for write in LAYOUTS[recipe]:
         write()
     own = ["--degraded", "data/own/in", "--clean", "data/own/out"] * ("custom" in recipe)
-    crop = ["train_dataloader.crop=40"] * ("_rt_" not in recipe)
+    crop = ["train_dataloader.dataset.crop=40"] * ("_rt_" not in recipe)
     text = foanet("train", recipe, *own, "--cfg-options", *QUICK, *crop).text
     assert "Validation at step 2" in text
     foanet("test", recipe, f"work_dirs/{recipe}/iter_2.pth", *own)
     results = json.loads(Path(f"work_dirs/{recipe}/metrics.json").read_text())
     assert 3 < results["psnr"] < 60 and len(results["images"]) == results["count"] > 0
+
+
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if "custom" not in name])
+def test_a_recipe_is_an_ordinary_mmengine_config(recipe):
+    cfg = Config.fromfile(shipped_configs()[recipe])
+    assert cfg.default_scope == "foanet_plugin" and cfg.default_hooks.checkpoint.type
+    for stage in ("train", "val", "test"):
+        loader = cfg[f"{stage}_dataloader"]
+        assert LOOPS.get(cfg[f"{stage}_cfg"].type) and DATASETS.get(loader.dataset.type)
+        assert DATA_SAMPLERS.get(loader.sampler.type)
 
 
 def test_an_amplified_short_exposure_develops_like_the_long_one():
@@ -155,9 +168,10 @@ def test_the_plugin_example(foanet):
     config = ROOT / "examples/plugin/my_config.py"
     assert (
         "loss_spectrum"
-        in foanet("train", config, "--cfg-options", *QUICK, "train_dataloader.crop=24").text
+        in foanet("train", config, "--cfg-options", *QUICK, "train_dataloader.dataset.crop=24").text
     )
-    assert "3 images" in foanet("test", config, "work_dirs/my_config/best.safetensors").text
+    text = foanet("test", config, "work_dirs/my_config/best.safetensors").text
+    assert "3 images" in text and "WORSTERROR" in text
     foanet(
         "restore",
         "data/own/in",
@@ -168,7 +182,7 @@ def test_the_plugin_example(foanet):
         "--import",
         "my_components",
     )
-    assert len(list(Path("out").iterdir())) == 3
+    assert len(list(Path("out").glob("*.png"))) == 3
 
 
 def test_the_demo(foanet):

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import checkpoint, same_weights
+from helpers import FOANET, checkpoint, run, same_weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from foanet_plugin.datasets.samples import TrainingSet
 
 RESUME = ["--resume"]
 EVERYTHING = [
-    "train_dataset=dict(type=Photographs, folder='RESIDE/ITS_v2/clear', degradation=dict(type=VariedHaze))",
+    "train_dataloader.dataset.pairs=dict(type=Photographs, folder='RESIDE/ITS_v2/clear', degradation=dict(type=VariedHaze))",
     "custom_hooks=[dict(type=EMAHook, momentum=0.1)]",
     "optim_wrapper.accumulative_counts=2",
     "optim_wrapper.clip_grad=dict(max_norm=1.0)",
@@ -50,7 +50,7 @@ def test_resuming_at_a_million_reads_no_earlier_sample(foanet, training, monkeyp
     torch.save(state, "run/iter_1000000.pth")
     read, original = [], TrainingSet.__getitem__
     monkeypatch.setattr(
-        TrainingSet, "__getitem__", lambda s, at: read.append(at) or original(s, at)
+        TrainingSet, "__getitem__", lambda s, at: read.append(at.entropy[-1]) or original(s, at)
     )
     foanet(*training("run", 10**6 + 2, flags=RESUME))
     assert read == [10**6, 10**6 + 1]
@@ -102,11 +102,56 @@ def test_a_run_leaves_a_record_curves_pictures_and_its_best_weights(foanet, trai
     assert (record["seed"], record["effective_batch"], record["training_pairs"]) == (0, 1, 6)
     assert record["versions"]["torch"] == torch.__version__ and record["data_fingerprint"]
     events = EventAccumulator(str(folder / "vis_data")).Reload()
-    scores = [event.value for event in events.Scalars("val/psnr")]
-    assert len(scores) == 4 and max(scores) > events.Scalars("val/input_psnr")[0].value + 3
+    scores = [event.value for event in events.Scalars("val/PSNR")]
+    assert len(scores) == 4 and max(scores) > events.Scalars("val/input_PSNR")[0].value + 3
     assert events.Images("input_stages_clean")[0].width == 48 * 4
     assert f"{max(scores):.3f}"[:-1] in foanet("models", "run/best.safetensors").text
     sizes = [path.stat().st_size for path in Path("run").glob("*.pth")]
     assert len(sizes) == 3 and max(sizes) - min(sizes) < 200
     foanet("train", folder / "config.py", "--work-dir", "again")
     assert same_weights("run/iter_40.pth", "again/iter_40.pth")
+
+
+@pytest.mark.parametrize("how", ["flag", "option"])
+def test_a_named_checkpoint_continues_in_another_folder(foanet, training, how):
+    foanet(*training("whole", 5, EVERYTHING[-1]))
+    given = dict(
+        flag=(["--resume", "whole/iter_3.pth"], []), option=([], ["resume=whole/iter_3.pth"])
+    )
+    flags, options = given[how]
+    assert "Step 5/5" in foanet(*training("other", 5, *options, flags=flags)).text
+    assert same_weights("whole/iter_5.pth", "other/iter_5.pth")
+    assert not Path("other/iter_3.pth").exists() and Path("whole/iter_3.pth").exists()
+
+
+def test_what_cannot_be_resumed_names_what_can(foanet, training):
+    foanet(*training("run", 5, EVERYTHING[-1]))
+    for folder, source in [
+        ("new", "run/best.safetensors"),
+        ("new", "run/iter_4.pth"),
+        ("run", "run/iter_3.pth"),
+    ]:
+        text = foanet(*training(folder, 6, flags=["--resume", source]), fails=True).text
+        assert "run/iter_5.pth" in text
+    assert not list(Path("new").glob("*.pth"))
+    _, config, *rest = training("run", 6)
+    assert "Resuming from run/iter_5.pth" in foanet("train", "--resume", config, *rest).text
+
+
+def test_resuming_runs_no_text_from_the_checkpoint(foanet, training):
+    foanet(*training("run", 1))
+    state = checkpoint("run/iter_1.pth")
+    state["meta"]["config"] = "open('sprung', 'w').close()"
+    torch.save(state, "run/iter_1.pth")
+    foanet(*training("run", 2, flags=RESUME))
+    assert not Path("sprung").exists()
+
+
+def test_a_work_folder_whose_name_is_not_utf_8(foanet, training):
+    folder = os.fsdecode(b"caf\xe9")
+    for steps in (1, 2):
+        text = run(*FOANET, *training(folder, steps, flags=RESUME)).stderr
+        assert "Traceback" not in text and f"Validation at step {steps}" in text
+    foanet("test", "foanet_its", f"{folder}/iter_2.pth", "--work-dir", folder)
+    assert json.loads(Path(folder, "metrics.json").read_text())["count"] == 5
+    assert list(Path(folder).glob("*/vis_data/events.*"))

@@ -54,7 +54,11 @@ def test_mmagic_trains_foanet_and_weights_move_both_ways(foanet):
 
 
 def test_foanet_trains_nafnet_and_restores_with_it(foanet, reside):
-    options = "train_cfg.max_iters=3", "train_dataloader.crop=32", "model.network.mid_channels=8"
+    options = (
+        "train_cfg.max_iters=3",
+        "train_dataloader.dataset.crop=32",
+        "model.network.mid_channels=8",
+    )
     assert "loss_charbonnier" in foanet("train", "nafnet_its", "--cfg-options", *options).text
     save("in.png", photo(0, 37, 21))
     run(

@@ -1,5 +1,6 @@
 """Files that release 0.1.0 wrote still open whole. Never write these files again."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -17,7 +18,7 @@ SETTINGS = [
     *SMALL,
     "model.network.channels=2",
     "model.network.block.hidden=2",
-    "train_dataloader.crop=16",
+    "train_dataloader.dataset.crop=16",
     "optim_wrapper.optimizer=dict(type=SOAP)",
     "train_cfg.max_iters=4",
 ]
@@ -36,10 +37,22 @@ def test_a_checkpoint_resumes_to_the_same_weights(foanet):
     Path("run").mkdir()
     shutil.copy(STORED / "run/iter_2.pth", "run")
     words = "--data-root", STORED, "--work-dir", "run", "--resume", "--cfg-options", *SETTINGS
-    assert "Resuming from" in foanet("train", "foanet_its", *words).text
+    text = foanet("train", "foanet_its", *words).text
+    changed = re.findall(r"changed setting: (\S+)", text)  # The recipe now knows more layouts.
+    assert "Resuming from" in text and all(".dataset.pairs." in key for key in changed)
     paths = "run/best.safetensors", STORED / "run/best.safetensors", STORED / "run/iter_2.pth"
     ours, end, start = (parameters_to_vector(read_weights(p).build().parameters()) for p in paths)
     assert ours.dist(end) < 0.3 * start.dist(end)  # SOAP's first steps magnify rounding.
+
+
+def test_best_weights_still_hold_the_score_to_beat(foanet):
+    shutil.copytree(STORED / "run", "run")
+    options = *SETTINGS, "train_cfg.max_iters=3", "optim_wrapper.optimizer.lr=0"
+    words = "--data-root", STORED, "--work-dir", "run", "--resume", "--cfg-options", *options
+    assert "Validation at step 3" in foanet("train", "foanet_its", *words).text
+    assert (
+        Path("run/best.safetensors").read_bytes() == (STORED / "run/best.safetensors").read_bytes()
+    )
 
 
 def test_a_pack_holds_the_same_images():

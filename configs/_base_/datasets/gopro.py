@@ -1,5 +1,7 @@
+_base_ = ["../loaders.py"]
+
 # As published, in one folder for each sequence, or flat with the sequence leading each name.
-layout = dict(
+_layout = dict(
     type="FolderPairs",
     degraded=["blur", "input"],
     clean=["sharp", "target"],
@@ -7,5 +9,5 @@ layout = dict(
     scene=r"^(.*)[/-]",
     source="GoPro is at https://seungjunnah.github.io/Datasets/gopro.",
 )
-train_dataset = dict(layout, folder="GoPro*/train")
-test_dataset = dict(layout, folder="GoPro*/test")
+train_dataloader = dict(dataset=dict(pairs=dict(_layout, folder="GoPro*/train")))
+test_dataloader = dict(dataset=dict(pairs=dict(_layout, folder="GoPro*/test")))

@@ -1,8 +1,14 @@
-layout = dict(
+_base_ = ["../loaders.py"]
+
+_layout = dict(
     type="FolderPairs",
     degraded="low",
     clean="high",
     source="LOL is at https://daooshee.github.io/BMVC2018website/.",
 )
-train_dataset = dict(layout, folder=["LOL/our485", "LOLdataset/our485"])
-test_dataset = dict(layout, folder=["LOL/eval15", "LOLdataset/eval15"])
+train_dataloader = dict(
+    dataset=dict(pairs=dict(_layout, folder=["LOL/our485", "LOLdataset/our485"]))
+)
+test_dataloader = dict(
+    dataset=dict(pairs=dict(_layout, folder=["LOL/eval15", "LOLdataset/eval15"]))
+)

@@ -2,7 +2,7 @@ _base_ = ["sots_indoor.py"]
 
 # ITS-style haze, made on the fly. The images from 1399 on are the SOTS indoor test scenes, and
 # images with neighbouring numbers often show the same room.
-train_dataset = dict(
+_train = dict(
     type="Photographs",
     folder="NYU/images",
     depth_folder="NYU/depth",
@@ -13,3 +13,4 @@ train_dataset = dict(
     degradation=dict(type="ITSHaze"),
     source="NYU Depth v2 is at https://cs.nyu.edu/~fergus/datasets/nyu_depth_v2.html.",
 )
+train_dataloader = dict(dataset=dict(pairs=_train))

@@ -1,5 +1,7 @@
+_base_ = ["../loaders.py"]
+
 # There is no official split. A scene is the subject's name, whatever the camera and its settings.
-layout = dict(
+_layout = dict(
     type="FolderPairs",
     folder="PolyU*/CroppedImages",
     degraded="real",
@@ -7,6 +9,6 @@ layout = dict(
     scene=r"_([a-z]+)[_\d]*$",
     source="PolyU is at https://github.com/csjunxu/PolyU-Real-World-Noisy-Images-Dataset.",
 )
-test_scenes = "bicycle chair door flower printer waterhouse"
-train_dataset = dict(layout, exclude=test_scenes)
-test_dataset = dict(layout, only=test_scenes)
+_test_scenes = "bicycle chair door flower printer waterhouse"
+train_dataloader = dict(dataset=dict(pairs=dict(_layout, exclude=_test_scenes)))
+test_dataloader = dict(dataset=dict(pairs=dict(_layout, only=_test_scenes)))

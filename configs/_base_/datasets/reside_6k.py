@@ -1,4 +1,4 @@
 _base_ = ["reside_in.py"]
 
-train_dataset = dict(folder="RESIDE-6K/train")
-test_dataset = dict(folder="RESIDE-6K/test")
+train_dataloader = dict(dataset=dict(pairs=dict(folder="RESIDE-6K/train")))
+test_dataloader = dict(dataset=dict(pairs=dict(folder="RESIDE-6K/test")))

@@ -1,3 +1,11 @@
-train_dataset = dict(type="SIDRaw", camera="Sony", splits=["train", "val"])
+_base_ = ["../loaders.py"]
+
+train_dataloader = dict(
+    dataset=dict(pairs=dict(type="SIDRaw", camera="Sony", splits=["train", "val"]))
+)
 # These three test scenes are misaligned.
-test_dataset = dict(type="SIDRaw", camera="Sony", splits="test", exclude="10034 10045 10172")
+test_dataloader = dict(
+    dataset=dict(
+        pairs=dict(type="SIDRaw", camera="Sony", splits="test", exclude="10034 10045 10172")
+    )
+)

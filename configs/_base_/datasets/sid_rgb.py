@@ -1,2 +1,4 @@
-train_dataset = dict(type="SIDArrays", test=False)
-test_dataset = dict(type="SIDArrays", test=True)
+_base_ = ["../loaders.py"]
+
+train_dataloader = dict(dataset=dict(pairs=dict(type="SIDArrays", test=False)))
+test_dataloader = dict(dataset=dict(pairs=dict(type="SIDArrays", test=True)))

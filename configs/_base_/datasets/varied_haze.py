@@ -1,8 +1,8 @@
 _base_ = ["sots_outdoor.py"]
 
-where = "docs/models.md lists the photographs and their terms."
+_where = "docs/models.md lists the photographs and their terms."
 
-train_dataset = dict(
+_train = dict(
     type="Mixture",
     datasets=dict(
         rooms=dict(
@@ -20,22 +20,23 @@ train_dataset = dict(
                 beta=(0.5, 1.8),
                 airlight=(0.7, 1.0),
             ),
-            source=where,
+            source=_where,
         ),
         outdoor=dict(
             type="Photographs",
             folder="photos/outdoor",
             degradation=dict(type="VariedHaze", beta=(0.2, 1.6)),
-            source=where,
+            source=_where,
         ),
         other=dict(
             type="Photographs",
             folder="photos/other",
             degradation=dict(type="VariedHaze", beta=(0.2, 1.6)),
-            source=where,
+            source=_where,
         ),
         # Dense-Haze's training scenes 1, 13, 18, 39, 42 and 44, reduced to 320 pixels.
-        real=dict(type="FolderPairs", folder="Dense-Haze-320px", exclude="51-55", source=where),
+        real=dict(type="FolderPairs", folder="Dense-Haze-320px", exclude="51-55", source=_where),
     ),
     repeats=dict(outdoor=16, other=4, real=24),
 )
+train_dataloader = dict(dataset=dict(pairs=_train))

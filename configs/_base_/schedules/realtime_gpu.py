@@ -2,5 +2,6 @@
 _base_ = ["realtime.py"]
 
 train_cfg = dict(max_iters=200_000, val_interval=5000)
-train_dataloader = dict(batch_size=64, num_workers=8)
 optim_wrapper = dict(optimizer=dict(lr=3e-3))
+auto_scale_lr = dict(base_batch_size=64)
+_train_dataloader = dict(batch_size=64, num_workers=8)

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from filelock import FileLock
 
 from foanet_plugin.datasets.pairs import ImageFile, digest
+from foanet_plugin.datasets.storage import database
 from foanet_plugin.datasets.storage.pack import MANIFEST, TILE, VERSION, Pack, tiles
 from foanet_plugin.errors import ConfigError, DataError, FoanetError, examples
 from foanet_plugin.jobs import threaded, track
@@ -38,37 +40,50 @@ def ensure_pack(
     if storage not in ("raw", "encoded"):
         raise ConfigError(f"storage is {storage!r}. Choose 'raw' or 'encoded'.")
     name = digest(storage, str(max_side), *(_identity(image) for image in images))
-    path = folder / f"{name}.lmdb"
     try:
         statuses = (image.path.stat() for image in images)
         stamp = digest(*(f"{status.st_size} {status.st_mtime_ns}" for status in statuses))
-        if pack := _current(path, stamp):
+        if pack := _current(folder, name, stamp):
             return pack
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if pack := _current(path, stamp):
+        with FileLock(folder / f"{name}.lock"):
+            if pack := _current(folder, name, stamp):
                 return pack
-            if path.exists():
-                log.info("The pack %s is damaged or its images have changed: packing again.", path)
+            path = _make_room(folder, name)
             _write(images, path, stamp, storage, max_side)
+            return Pack(path)
     except (OSError, lmdb.Error) as error:
         raise DataError(
             f"Cannot pack into {folder}: {error}. Check the images and the free space, or choose "
             "another folder with --cfg-options pack_dir=FOLDER."
         ) from error
-    return Pack(path)
 
 
 def _identity(image: ImageFile) -> str:
     return repr({**vars(image), "path": os.path.abspath(image.path), "type": type(image).__name__})
 
 
-def _current(path: Path, stamp: str) -> Pack | None:
-    try:
-        pack = Pack(path)
-    except DataError:
-        return None
-    return pack if pack.stamp == stamp else None
+def _current(folder: Path, name: str, stamp: str) -> Pack | None:
+    for path in folder.glob(f"{name}*.lmdb"):
+        try:
+            pack = Pack(path)
+        except DataError:
+            continue
+        if pack.stamp == stamp:
+            return pack
+        pack.release()
+    return None
+
+
+def _make_room(folder: Path, name: str) -> Path:
+    """Delete outdated packs of these images, but for those in use, and return a free path."""
+    for path in folder.glob(f"{name}*.partial"):
+        shutil.rmtree(path, ignore_errors=True)
+    for path in folder.glob(f"{name}*.lmdb"):
+        log.info("The pack %s is damaged or its images have changed: packing again.", path)
+        database.delete_unless_held(path)
+    paths = (folder / f"{name}{f'-{number}' if number else ''}.lmdb" for number in count())
+    return next(path for path in paths if not path.exists())
 
 
 def _entry(storage: str, max_side: int | None, item: tuple[int, ImageFile]) -> _Entry | FoanetError:
@@ -94,11 +109,11 @@ def _check_space(images: Sequence[ImageFile], folder: Path, storage: str, side: 
     pages = sum(len(value) // 4096 + 1 for entry in entries for value in entry[2].values())
     needed = int(1.05 * 4096 * pages / max(1, len(entries)) * len(images))
     if needed > (free := shutil.disk_usage(folder).free):
-        smaller = "train_dataloader.storage=encoded (smaller, slower), " * (storage == "raw")
+        smaller = "train_dataloader.dataset.storage=encoded (slower), " * (storage == "raw")
         raise DataError(
             f"Packing {len(images)} images needs about {needed / 1e9:.2f} GB, and {folder} has "
             f"{free / 1e9:.2f} GB free. Free some, or use --cfg-options with {smaller}"
-            "train_dataloader.max_pairs=N or pack_dir=FOLDER."
+            "train_dataloader.dataset.max_pairs=N or pack_dir=FOLDER."
         )
     return needed
 
@@ -107,8 +122,6 @@ def _write(
     images: Sequence[ImageFile], path: Path, stamp: str, storage: str, max_side: int | None
 ) -> None:
     unfinished = path.with_suffix(".partial")
-    for leftover in (unfinished, path):
-        shutil.rmtree(leftover, ignore_errors=True)
     needed = _check_space(images, path.parent, storage, max_side)
     log.info("Packing %d images (about %.2f GB) into %s", len(images), needed / 1e9, path)
     try:

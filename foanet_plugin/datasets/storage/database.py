@@ -1,7 +1,12 @@
 """Opens LMDB folders for reading, safely across threads, forks and truncated files."""
 
 import os
+import shutil
+import sys
 import threading
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +49,31 @@ def close(path: Path) -> None:
     with _lock:
         if opened := _opened.pop(os.path.realpath(path), None):
             opened[1].close()
+
+
+def hold(path: Path, owner: object) -> Callable[[], Any]:
+    """Mark a database as in use until its owner is gone, or the returned function is called."""
+    stack = ExitStack()
+    with suppress(OSError):  # Some file systems have no locks.
+        _flock(stack.enter_context((path / "data.mdb").open("rb")), shared=True)
+    return weakref.finalize(owner, stack.close)
+
+
+def delete_unless_held(path: Path) -> None:
+    """Deleting a mapped file would break its readers on NFS. Windows itself refuses to."""
+    try:
+        with (path / "data.mdb").open("r+b") as file:
+            _flock(file, shared=False)
+    except FileNotFoundError:
+        pass
+    except OSError:
+        return
+    close(path)
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def _flock(file: Any, shared: bool) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

@@ -46,9 +46,11 @@ class Pack:
         self.stamp: str = manifest["stamp"]
         self.fingerprint: str = manifest["fingerprint"]
         self._images: list[list[Any]] = manifest["images"]
+        #: Called once the pack is no longer read, so that it may be deleted.
+        self.release = database.hold(path, self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_handle": None}
+        return {**vars(self), "_handle": None, "release": None}
 
     def size(self, index: int) -> Size:
         """An image's height and width as stored."""

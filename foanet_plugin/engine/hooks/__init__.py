@@ -1,0 +1,1 @@
+"""The hooks that the recipes choose in ``default_hooks``."""
