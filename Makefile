@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The release that the figures in docs/ were measured with. An installed PyTorch is kept.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint test-mmagic test-package
+.PHONY: demo test lint test-gpu test-mmagic test-package
 
 demo: $(VENV)/.demo
 	$(BIN)/foanet demo
@@ -17,6 +17,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every check that needs a GPU, and then the benchmark there, in ten minutes at most.
+test-gpu: $(VENV)/.dev
+	$(BIN)/python -c "import sys, torch; sys.exit(not torch.cuda.is_available() and 'PyTorch sees no GPU.')"
+	FOANET_TEST_CUDA=1 timeout 400 $(BIN)/pytest --durations=5 $(wildcard tests/*cuda.py tests/*/*cuda.py)
+	timeout 190 $(BIN)/foanet benchmark --device cuda --suite model large
 
 # MMagic needs old pins and several gigabytes, so it has an environment of its own.
 test-mmagic: .venv-mmagic/.ready

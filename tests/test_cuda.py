@@ -1,12 +1,11 @@
-"""The CUDA paths against the CPU's. Run on a GPU with FOANET_TEST_CUDA=1."""
+"""The CUDA paths against the CPU's. `make test-gpu` runs them."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import FOANET, ROOT, checkpoint, hazed, photo, run, same_weights
-from torch import distributed
+from helpers import FOANET, ROOT, checkpoint, flat_weights, hazed, photo, run, same_weights
 
 from foanet_plugin import Restorer
 from foanet_plugin.benchmark.literal import LiteralFOANet
@@ -47,17 +46,29 @@ def test_a_tensor_comes_back_on_its_device():
     assert Restorer()(torch.rand(2, 3, 30, 40, device="cuda")).is_cuda
 
 
-@pytest.mark.parametrize("flags", [[], ["--amp"], ["--amp", "--compile"]], ids=" ".join)
-def test_training_follows_the_cpus(foanet, training, flags):
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "--amp",
+        "--compile",
+        "--amp --compile",
+        "--cfg-options optim_wrapper.type=AmpOptimWrapper",
+    ],
+)
+def test_accumulated_training_follows_the_cpus(foanet, training, flags, tmp_path_factory):
     options = (
         "optim_wrapper.optimizer=dict(type=SGD, lr=0.02)",
         "optim_wrapper.accumulative_counts=2",
     )
-    assert "on cuda" in foanet(*training("gpu", 8, *options, flags=flags)).text
-    run(*FOANET, *training("cpu", 8, *options), CUDA_VISIBLE_DEVICES="")
-    run(*FOANET, *training("start", 1, *options), CUDA_VISIBLE_DEVICES="")
-    assert same_weights("gpu/iter_8.pth", "cpu/iter_8.pth", 2e-3)
-    assert not same_weights("gpu/iter_8.pth", "start/iter_1.pth", 1e-2)
+    cpu = tmp_path_factory.getbasetemp() / "cpu"
+    if not cpu.exists():  # After one step of two, its weights are still the starting ones.
+        keep = "default_hooks.checkpoint=dict(interval=1, max_keep_ckpts=-1)"
+        run(*FOANET, *training(cpu, 8, *options, keep), CUDA_VISIBLE_DEVICES="")
+    scale = ["optim_wrapper.loss_scale=128.0"] * ("Amp" in flags)
+    assert "on cuda" in foanet(*training("gpu", 8, *options, *scale, flags=flags.split())).text
+    ours, end, start = map(flat_weights, ("gpu/iter_8.pth", cpu / "iter_8.pth", cpu / "iter_1.pth"))
+    assert ours.dist(end) < (0.1 if "amp" in flags.lower() else 0.02) * start.dist(end)
 
 
 def test_a_run_moves_between_devices(foanet, training):
@@ -70,14 +81,30 @@ def test_a_run_moves_between_devices(foanet, training):
     assert same_weights("run/iter_6.pth", "unbroken/iter_6.pth", 0.02)
 
 
-def test_training_through_nccl(foanet, training):
-    foanet(*training("alone", 3))
-    distributed.init_process_group("nccl", Path("store").absolute().as_uri(), rank=0, world_size=1)
-    try:
-        foanet(*training("joined", 3))
-    finally:
-        distributed.destroy_process_group()
-    assert same_weights("alone/iter_3.pth", "joined/iter_3.pth", 2e-3)
+NORMED = """
+from torch import nn
+from foanet_plugin.registry import MODELS
+
+@MODELS.register_module()
+class Normed(nn.Sequential):
+    def __init__(self):
+        super().__init__(nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.Conv2d(8, 3, 1))
+"""
+
+
+def test_every_gpu_through_nccl_and_sync_bn_matches_one_with_their_whole_batch(training, port):
+    Path("normed.py").write_text(NORMED)
+    count, flags = min(torch.cuda.device_count(), 2), ["--import", "normed"]
+    options = [
+        "model.network=dict(type=Normed)",
+        "optim_wrapper.optimizer=dict(type=SGD, lr=0.02)",
+        "optim_wrapper.accumulative_counts=2",
+    ]
+    whole = f"train_dataloader.batch_size={count}"
+    run(*FOANET, *training("alone", 4, *options, whole, flags=flags))
+    _, config, *words = training("joined", 4, *options, flags=[*flags, "--launcher", "pytorch"])
+    run(ROOT / "tools/dist_train.sh", config, count, *words, PORT=port)
+    assert same_weights("alone/iter_4.pth", "joined/iter_4.pth", 1e-4)
 
 
 def test_more_processes_than_gpus_is_refused(training, port):

@@ -95,6 +95,7 @@ def settings_of(
     general recipe, for ``network`` if one is given.
     """
     from foanet_plugin.config import apply_options, load_config
+    from foanet_plugin.config.loading import import_custom
 
     if bool(arguments.degraded) != bool(arguments.clean):
         raise ConfigError("--degraded and --clean go together. Give both folders.")
@@ -109,6 +110,8 @@ def settings_of(
     if arguments.degraded:
         _use_pairs(settings, stage, two_folders(arguments.degraded, arguments.clean))
     apply_options(settings, arguments.cfg_options)
+    if any(option.startswith("custom_imports") for option in arguments.cfg_options):
+        import_custom(settings)
     settings["data_root"] = arguments.data_root or settings["data_root"]
     return settings
 

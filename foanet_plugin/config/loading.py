@@ -1,6 +1,7 @@
 """Finds and reads a config."""
 
 import copy
+import logging
 import os
 import sys
 from collections.abc import Iterable
@@ -10,8 +11,10 @@ from typing import Any
 
 from mmengine.config import Config
 
-from foanet_plugin.config.keys import DEFAULTS, MOVED, check_keys, check_not_moved
+from foanet_plugin.config.keys import DEFAULTS, MOVED, check_keys, check_not_moved, value_at
 from foanet_plugin.errors import ConfigError, suggestion
+
+log = logging.getLogger(__name__)
 
 _UNNAMED = "work_dirs/unnamed"  # In _base_/runtime.py, as MMEngine's Runner needs some folder.
 _PACKAGE = Path(__file__).parents[1]
@@ -55,14 +58,20 @@ def load_config(name: str | os.PathLike[str]) -> dict[str, Any]:
     settings = {key: given.get(key, copy.deepcopy(value)) for key, value in DEFAULTS.items()}
     if settings["work_dir"] in (None, _UNNAMED):
         settings["work_dir"] = f"work_dirs/{path.stem}"
-    import_modules(custom_imports(settings), path.parent)
+    import_custom(settings, path.parent)
     return settings
 
 
-def custom_imports(settings: dict[str, Any]) -> list[str]:
-    """The modules that a config asks for."""
-    names = (settings["custom_imports"] or {}).get("imports", [])
-    return [names] if isinstance(names, str) else list(names)
+def import_custom(settings: dict[str, Any], *folders: Path) -> None:
+    """Import the modules that a config asks for."""
+    names = value_at(settings, "custom_imports.imports") or []
+    for name in [names] if isinstance(names, str) else names:
+        try:
+            import_modules([name], *folders)
+        except ConfigError as error:
+            if not value_at(settings, "custom_imports.allow_failed_imports"):
+                raise
+            log.warning("%s", error)
 
 
 def import_modules(names: Iterable[str], *folders: Path) -> None:

@@ -34,6 +34,12 @@ def batch_size(runner: Runner) -> int:
     return getattr(loader.batch_sampler, "batch_size", 1) * runner.world_size
 
 
+def samples_drawn(runner: Runner, step: int) -> int:
+    """The position in the stream of samples after a step. The batch may change on resuming."""
+    first_step, position = runner.message_hub.get_info("resumed_at", (0, 0))
+    return position + (step - first_step) * batch_size(runner)
+
+
 def settings_of(runner: Runner) -> dict[str, Any]:
     """All that shapes the result, by dotted path."""
     chosen = {key: runner.cfg.get(key) for key in (*_SECTIONS, "custom_hooks")}

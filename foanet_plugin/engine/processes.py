@@ -44,7 +44,11 @@ def process_group(launcher: str, dist_cfg: Mapping[str, Any]) -> Iterator[torch.
     """
     device = pick_device()
     alone = launcher == "none" and os.environ.get("WORLD_SIZE", "1") == "1"
-    if alone or distributed.is_initialized():
+    if alone and not distributed.is_initialized():
+        yield device
+        return
+    if distributed.is_initialized():  # A program that calls the command has joined already.
+        os.environ.setdefault("LOCAL_RANK", "0")
         yield device
         return
     _set_variables("pytorch" if launcher == "none" else launcher, dist_cfg.get("port", 29500))

@@ -47,8 +47,10 @@ def _for_runner(
     cfg.update(test_dataloader=None, test_cfg=None, test_evaluator=None, compile=None)
     if not (cfg["val_dataloader"] and cfg["val_evaluator"]):
         cfg.update(val_dataloader=None, val_cfg=None, val_evaluator=None)
-    weights = None if start else cfg["load_from"] or cfg["model"].get("weights")
-    cfg["model"] = dict(cfg["model"], weights=weights)
+    model = cfg["model"] = dict(cfg["model"])
+    configured = model.pop("weights", None)
+    if not start and (weights := cfg["load_from"] or configured):
+        model.update(weights=weights)
     cfg.update(resume=bool(start), load_from=start and str(start.absolute()))
     cfg.update(param_scheduler=cfg["param_scheduler"] or [])
     cfg.update(launcher="pytorch" if dist.is_distributed() else "none")

@@ -11,6 +11,7 @@ from mmengine.runner import BaseLoop, Runner
 
 from foanet_plugin.config.schema import as_list
 from foanet_plugin.engine import feeding, state
+from foanet_plugin.engine.changes import samples_drawn
 from foanet_plugin.engine.order import StreamSampler
 from foanet_plugin.engine.processes import StoppedError, StopRequest
 from foanet_plugin.registry import LOOPS
@@ -72,19 +73,14 @@ class ExactTrainLoop(BaseLoop):
 
     def run(self) -> Any:
         runner = self.runner
-        runner.call_hook("before_train")
-        runner.call_hook("before_train_epoch")
-        indices = islice(self._indices(), max(0, self.max_iters - self._iter))
-        with self.stop, feeding.reading(self.dataloader, indices) as batches:
-            self._validate_if_due()  # One that the last start did not finish.
-            while self._iter < self.max_iters and not self.stop_training:
-                self._seed()
-                self.run_iter(next(batches))
-                self._validate_if_due()
-                if runner.optim_wrapper.should_update():
-                    self._heed_signals()
-        runner.call_hook("after_train_epoch")
-        runner.call_hook("after_train")
+        try:
+            runner.call_hook("before_train")
+            runner.call_hook("before_train_epoch")
+            self._take_steps()
+            runner.call_hook("after_train_epoch")
+            runner.call_hook("after_train")
+        finally:
+            runner.call_hook("release_work_dir")  # A notebook would go on holding it.
         return runner.model
 
     def run_iter(self, data_batch: Any) -> None:
@@ -96,6 +92,17 @@ class ExactTrainLoop(BaseLoop):
         outputs = runner.model.train_step(data_batch, optim_wrapper=runner.optim_wrapper)
         runner.call_hook("after_train_iter", **where, outputs=outputs)
         self._iter += 1
+
+    def _take_steps(self) -> None:
+        indices = islice(self._indices(), max(0, self.max_iters - self._iter))
+        with self.stop, feeding.reading(self.dataloader, indices) as batches:
+            self._validate_if_due()  # One that the last start did not finish.
+            while self._iter < self.max_iters and not self.stop_training:
+                self._seed()
+                self.run_iter(next(batches))
+                self._validate_if_due()
+                if self.runner.optim_wrapper.should_update():
+                    self._heed_signals()
 
     def _count_steps(self, scheduler: dict[str, Any]) -> None:
         """Left alone, a scheduler would count epochs, of which this loop has only one."""
@@ -112,7 +119,7 @@ class ExactTrainLoop(BaseLoop):
         sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
         if isinstance(sampler, StreamSampler) and loader.batch_size:
             sampler.seed = feeding.shared_seed(self.runner)  # A resume may have restored it.
-            draws = sampler.stream(self.runner.message_hub.get_info("samples", 0))
+            draws = sampler.stream(samples_drawn(self.runner, self._iter))
             return (list(islice(draws, loader.batch_size)) for _ in count())
 
         def epochs() -> Iterator[list[int]]:

@@ -1,6 +1,7 @@
 """One trial pass of training and of scoring, so that a misfit shows before step 1."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -52,13 +53,13 @@ def _try_training(model: Any, batch: dict[str, Tensor]) -> None:
     if isinstance(error, ConfigError):
         raise error
     remedy = "" if isinstance(error, FoanetError) else " Mend the network or its losses."
-    stated = contract_of(model.network).size_multiple or 1
-    for multiple in [stated] if stated > 1 else _MULTIPLES:
+    stated = contract_of(model.network).size_multiple
+    for multiple in [stated] if stated else _MULTIPLES:
         side = -(-min(height, width) // multiple) * multiple
-        if (height % multiple or width % multiple) and not _failure(lambda s=side: step(s, s)):  # type: ignore[misc]
+        if (height % multiple or width % multiple) and not _failure(partial(step, side, side)):
             remedy = (
-                f" It takes {side}x{side}, a multiple of {multiple}: set "
-                f"train_dataloader.dataset.crop={side}."
+                f" It takes {side}x{side}: set train_dataloader.dataset.crop={side}, or that size "
+                "in the transform that resizes."
             )
             break
     raise TrainingError(

@@ -37,6 +37,7 @@ BASE = '_base_ = ["{{$FOANET_CONFIGS:configs}}/foanet_its.py"]\n'
         ("default_hooks.checkpoint.save_best=psnr", "Did you mean 'PSNR'"),
         ("visualizer.vis_backends.0.type=LocalBackend", "Did you mean 'LocalVisBackend'"),
         ("auto_scale_lr.enabled=True", "Did you mean 'enable'"),
+        ("custom_imports.imports=[nowhere]", "Cannot import 'nowhere'"),
         ("launcher=pytorch", "has not set RANK"),
     ],
 )

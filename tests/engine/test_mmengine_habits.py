@@ -70,9 +70,10 @@ def test_the_stock_runner_resumes_exactly_and_spares_an_earlier_run(foanet, trai
     options = {"optim_wrapper.accumulative_counts": 2, "default_hooks.checkpoint.interval": 3}
     Runner.from_cfg(recipe("whole", 6, **options)).train()
     Path("run").mkdir()
-    Path("run/last_checkpoint").write_text(shutil.copy("whole/iter_3.pth", "run"))
+    copied = shutil.copy("whole/iter_3.pth", "run")
     with pytest.raises(TrainingError, match="another run's checkpoints"):
-        Runner.from_cfg(recipe("run", 6, **options)).train()
+        Runner.from_cfg(recipe("run", 6, resume=True, **options)).train()  # It finds none.
+    Path("run/last_checkpoint").write_text(copied)
     Runner.from_cfg(recipe("run", 6, resume=True, **options)).train()
     assert same_weights("whole/iter_6.pth", "run/iter_6.pth")
     assert Path("run/last_checkpoint").read_text() == str(Path("run/iter_6.pth").absolute())
@@ -99,6 +100,14 @@ def test_every_part_can_be_swapped_for_mmengines_own(foanet, training):
     foanet("test", "foanet_its", "stock/iter_5.pth", "--out", "a.json", "--cfg-options", *options)
     foanet("test", "foanet_its", "ours/iter_5.pth", "--out", "b.json")
     assert loaded("a.json")["images"] == loaded("b.json")["images"]
+
+
+def test_mmengines_runtime_hook_keeps_a_twice_resumed_run_exact(foanet, training):
+    foanet(*training("whole", 6))
+    for steps in (2, 4, 6):
+        option = "default_hooks.runtime_info.type=RuntimeInfoHook"
+        foanet(*training("run", steps, option, flags=RESUME))
+    assert same_weights("whole/iter_6.pth", "run/iter_6.pth")
 
 
 @pytest.mark.parametrize("sampler", ["DefaultSampler", "InfiniteSampler"])

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, SMALL, photo, run, save, write_pairs
+from helpers import FOANET, ROOT, SMALL, photo, run, save, write_pairs
 
 from foanet_plugin.media.images import read_picture
 
@@ -73,3 +73,51 @@ def test_foanet_trains_nafnet_and_restores_with_it(foanet, reside):
         "work_dirs/nafnet_its/best.safetensors",
     )
     assert read_picture(Path("out.png")).pixels.shape == (21, 37, 3)
+
+
+THEIR_PARTS = """
+_base_ = ["{{$FOANET_CONFIGS:configs}}/foanet_its.py"]
+
+load = [dict(type="LoadImageFromFile", key="img"), dict(type="LoadImageFromFile", key="gt")]
+crop = [dict(type="SetValues", dictionary=dict(scale=1)), dict(type="PairedRandomCrop", gt_patch_size=24)]
+pack = [dict(type="PackInputs")]
+pairs = dict(_delete_=True, type="mmagic.BasicImageDataset", data_root="data/own", data_prefix=dict(img="in", gt="out"))
+
+train_dataloader = dict(batch_size=2, sampler=dict(type="InfiniteSampler"), dataset=dict(pairs, pipeline=load + crop + pack))
+val_dataloader = dict(dataset=dict(pairs, pipeline=load + pack))
+test_dataloader = dict(dataset=dict(pairs, pipeline=load + pack))
+val_evaluator = test_evaluator = [
+    dict(type="PSNR", channels="y"),
+    dict(type="SSIM"),
+    dict(type="mmagic.PSNR", convert_to="Y", prefix="theirs"),
+    dict(type="mmagic.SSIM", prefix="theirs"),
+    dict(type="mmagic.MAE"),
+]
+train_cfg = dict(max_iters=10)
+default_hooks = dict(timer=dict(type="mmagic.IterTimerHook"), checkpoint=dict(save_best="MAE", rule="less"))
+custom_hooks = [dict(type="mmagic.BasicVisualizationHook", interval=1)]
+visualizer = dict(
+    type="mmagic.ConcatImageVisualizer", fn_key="gt_path", img_keys=["input", "pred_img", "gt_img"], bgr2rgb=True
+)
+"""
+
+
+def test_mmagics_data_sets_metrics_hooks_and_visualizer_work_by_prefix(foanet):
+    write_pairs(Path("data/own"), "in/{}.png", "out/{}.png", [1, 2, 3])
+    Path("parts.py").write_text(THEIR_PARTS)
+    text = run(*FOANET, "train", "parts.py", "--work-dir", "run", "--cfg-options", *NETWORK).stderr
+    assert "theirs/PSNR" in text
+    shown = read_picture(next(Path("run").glob("*/vis_data/vis_image/1_*.png"))).pixels
+    assert (shown[:, -48:] == photo(1)).all()
+
+    weights = "run/best.safetensors"
+    foanet("test", "parts.py", weights, "--out", "a.json", "--save-dir", "saved")
+    own = "--degraded", "data/own/in", "--clean", "data/own/out"
+    foanet("test", "foanet_custom", weights, *own, "--out", "b.json")
+    theirs, ours = (json.loads(Path(name).read_text()) for name in ("a.json", "b.json"))
+    assert theirs["theirs/psnr"] == pytest.approx(theirs["psnr"], abs=1e-3)
+    assert theirs["theirs/ssim"] == pytest.approx(theirs["ssim"], abs=1e-4)
+    assert (theirs["ssim"], theirs["data_fingerprint"]) == (ours["ssim"], ours["data_fingerprint"])
+    assert theirs["psnr"] > theirs["input_psnr"] and Path("saved/3.png").exists()
+    words = "test", "parts.py", weights, "--save-dir", "data/own/in"
+    assert "is an input" in foanet(*words, fails=True).text

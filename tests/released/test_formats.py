@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from helpers import SMALL
+from helpers import SMALL, same_weights
+from mmengine.config import Config
+from mmengine.runner import Runner
 from torch.nn.utils import parameters_to_vector
 
 from foanet_plugin import Restorer
@@ -43,6 +45,15 @@ def test_a_checkpoint_resumes_to_the_same_weights(foanet):
     paths = "run/best.safetensors", STORED / "run/best.safetensors", STORED / "run/iter_2.pth"
     ours, end, start = (parameters_to_vector(read_weights(p).build().parameters()) for p in paths)
     assert ours.dist(end) < 0.3 * start.dist(end)  # SOAP's first steps magnify rounding.
+
+
+def test_mmengines_own_runner_resumes_a_checkpoint_too(foanet):
+    words = "--data-root", STORED, "--work-dir", "ours", "--cfg-options", *SETTINGS
+    foanet("train", "foanet_its", "--resume", STORED / "run/iter_2.pth", *words)
+    cfg = Config.fromfile(next(Path("ours").glob("*/config.py")), format_python_code=False)
+    cfg.update(work_dir="stock", resume=True, load_from=str(STORED / "run/iter_2.pth"))
+    Runner.from_cfg(cfg).train()
+    assert same_weights("ours/iter_4.pth", "stock/iter_4.pth")
 
 
 def test_best_weights_still_hold_the_score_to_beat(foanet):

@@ -73,7 +73,8 @@ class SafeCheckpointHook(Hook):
         self._folder = WorkDir(Path(runner.work_dir))
         self._saved_at, self._may_prune = runner.iter, False
         if runner.rank == 0:
-            self._claim.enter_context(self._folder.claimed(bool(runner._resume or runner.iter)))
+            resumes = runner.iter > 0 or (runner._resume and not self._folder.checkpoints())
+            self._claim.enter_context(self._folder.claimed(resumes))
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -95,6 +96,10 @@ class SafeCheckpointHook(Hook):
         if self._saved_at != runner.iter:  # It was stopped early.
             self._save(runner, runner.iter, runner.epoch)
         self._prune(runner)
+        self.release_work_dir(runner)
+
+    def release_work_dir(self, runner: Runner) -> None:
+        """Let other runs use the folder. ``ExactTrainLoop`` calls this however it ends."""
         self._claim.close()
         self._folder = None
 

@@ -1,6 +1,5 @@
 """Keeps the MessageHub up to date, in constant time and memory."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner import Runner
 from torch import Tensor
 
-from foanet_plugin.engine.changes import batch_size
 from foanet_plugin.registry import HOOKS
 
 HISTORY = 10_000  # MMEngine keeps a million values of each scalar, and copies them at every step.
@@ -26,7 +24,7 @@ class LazyHistory(HistoryBuffer):
         super().__init__(max_length=HISTORY)
 
     def __getattribute__(self, name: str) -> Any:
-        if name in ("_log_history", "_count_history", "__getstate__") and self.pending:
+        if name in ("_log_history", "_count_history") and self.pending:
             self.flush()
         return super().__getattribute__(name)
 
@@ -39,32 +37,12 @@ class LazyHistory(HistoryBuffer):
 
 @HOOKS.register_module()
 class RunInfoHook(RuntimeInfoHook):
-    """MMEngine's ``RuntimeInfoHook``, which waits for no device and keeps recent values only.
-
-    It adds two facts: ``samples`` drawn by all processes, and ``seconds`` spent on training steps.
-    """
-
-    def before_train(self, runner: Runner) -> None:
-        super().before_train(runner)
-        hub, self._batch = runner.message_hub, batch_size(runner)
-        hub.update_info("samples", hub.get_info("samples", runner.iter * self._batch))
-        hub.update_info("seconds", hub.get_info("seconds", 0.0))
-
-    def before_train_epoch(self, runner: Runner) -> None:
-        super().before_train_epoch(runner)
-        self._clock = time.monotonic()
-
-    def after_val(self, runner: Runner) -> None:
-        super().after_val(runner)
-        self._clock = time.monotonic()
+    """MMEngine's ``RuntimeInfoHook``, which waits for no device and keeps recent values only."""
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        hub, now = runner.message_hub, time.monotonic()
-        hub.update_info("samples", hub.get_info("samples") + self._batch)
-        hub.update_info("seconds", hub.get_info("seconds") + now - self._clock)
-        self._clock = now
+        hub = runner.message_hub
         for name, value in (outputs or {}).items():
             if not isinstance(history := hub.log_scalars.get(f"train/{name}"), LazyHistory):
                 history = hub.log_scalars[f"train/{name}"] = LazyHistory()

@@ -34,7 +34,6 @@ class ProgressHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         self._start = self._last = time.monotonic(), runner.iter
-        self._seconds = runner.message_hub.get_info("seconds", 0)
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -50,8 +49,7 @@ class ProgressHook(Hook):
         }
         rates = hub.log_scalars.get("train/lr")
         rate = rates.current() if rates else runner.optim_wrapper.get_lr()["lr"][0]
-        seconds = hub.get_info("seconds", now - self._start[0])  # Validation's are left out.
-        pace = (seconds - self._seconds) / count
+        pace = means.get("time") or (now - self._last[0]) / count  # The first has no validation.
         left = (now - self._start[0]) / (step - self._start[1]) * (runner.max_iters - step)
         shown = _text({name: mean for name, mean in means.items() if name not in _CURVES_ONLY})
         runner.logger.info(
@@ -59,7 +57,7 @@ class ProgressHook(Hook):
             f"{batch_size(runner) / pace:.1f} samples/s  eta {timedelta(seconds=round(left))}"
         )
         _plot(runner, "train", dict(means, lr=rate, seconds_per_step=pace), step)
-        self._last, self._seconds = (now, step), seconds
+        self._last = now, step
 
     def after_val_epoch(self, runner: Runner, metrics: dict[str, Any] | None = None) -> None:
         if metrics:

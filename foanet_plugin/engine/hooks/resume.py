@@ -1,5 +1,6 @@
 """Completes every checkpoint, whichever hook saves it, and makes resuming from it exact."""
 
+import time
 from typing import Any
 
 from mmengine.hooks import Hook
@@ -24,10 +25,22 @@ class ResumeHook(Hook):
 
     priority = "LOWEST"  # Other hooks have added their parts by then.
 
+    def before_train_epoch(self, runner: Runner) -> None:
+        self._clock = time.monotonic()
+
+    after_val = before_train_epoch  # The time trained leaves out validation.
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        hub, now = runner.message_hub, time.monotonic()
+        hub.update_info("seconds", hub.get_info("seconds", 0.0) + now - self._clock)
+        self._clock = now
+
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         model, hub, meta = state.bare_model(runner), runner.message_hub, checkpoint["meta"]
         settings = changes.settings_of(runner)
-        position = hub.get_info("samples", meta["iter"] * changes.batch_size(runner))
+        position = changes.samples_drawn(runner, meta["iter"])
         seconds = hub.get_info("seconds", 0.0)
         card = dict(
             steps=meta["iter"],
@@ -62,7 +75,7 @@ class ResumeHook(Hook):
         Weights("the checkpoint", tensors).load_into(model.network)  # The Runner would only warn.
         model.origin = run["origin"]
         facts = checkpoint.get("message_hub", {}).get("runtime_info", {})
-        facts.update(samples=run["position"], seconds=run["seconds"])
+        facts.update(resumed_at=(meta["iter"], run["position"]), seconds=run["seconds"])
         checkpoint["message_hub"] = state.hub_state(facts)
         _restore_gradients(runner, checkpoint)
         if has_new_schedule:
