@@ -27,10 +27,7 @@ visualizer = dict(
 
 # Searching for unused parameters also fixes the order of the sums, which keeps a resume exact.
 model_wrapper_cfg = dict(
-    type="MMDistributedDataParallel",
-    device_ids=None,
-    broadcast_buffers=False,
-    find_unused_parameters=True,
+    type="MMDistributedDataParallel", device_ids=None, find_unused_parameters=True
 )
 sync_bn = "torch"
 env_cfg = dict(

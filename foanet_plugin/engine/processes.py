@@ -80,6 +80,8 @@ def _set_variables(launcher: str, port: int) -> None:
             )
         os.environ[ours] = os.environ[theirs]
     os.environ.setdefault("MASTER_PORT", str(port))
+    # MMEngine would set these too, with a warning from every process.
+    os.environ.setdefault("MKL_NUM_THREADS", os.environ.setdefault("OMP_NUM_THREADS", "1"))
     if launcher == "slurm" and "MASTER_ADDR" not in os.environ:
         command = ["scontrol", "show", "hostname", os.environ["SLURM_NODELIST"]]
         os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]

@@ -1,5 +1,6 @@
 """``train``: what the command adds to ``Runner.from_cfg(cfg).train()``."""
 
+import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -36,7 +37,9 @@ def train(settings: dict[str, Any]) -> None:
                 files.write(Path(runner.log_dir, "config.py"), config_text(settings))
             if options := settings["compile"]:
                 bare_model(runner).compile_training(**options if isinstance(options, dict) else {})
-            runner.train()
+            with warnings.catch_warnings():  # It counts the strides of axes of length one.
+                warnings.filterwarnings("ignore", "Grad strides do not match bucket view")
+                runner.train()
 
 
 def _for_runner(
@@ -54,7 +57,7 @@ def _for_runner(
     cfg.update(resume=bool(start), load_from=start and str(start.absolute()))
     cfg.update(param_scheduler=cfg["param_scheduler"] or [])
     cfg.update(launcher="pytorch" if dist.is_distributed() else "none")
-    wrapper = cfg["model_wrapper_cfg"] or dict(device_ids=None, broadcast_buffers=False)
+    wrapper = cfg["model_wrapper_cfg"] or dict(device_ids=None, find_unused_parameters=True)
     if cfg["find_unused_parameters"] is not None:
         wrapper = dict(wrapper, find_unused_parameters=cfg["find_unused_parameters"])
     cfg.update(model_wrapper_cfg=wrapper)
