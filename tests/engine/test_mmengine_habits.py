@@ -53,9 +53,10 @@ from mmengine.runner import Runner
 cfg = Config.fromfile({str(ROOT / "configs/foanet_its.py")!r})
 cfg.merge_from_dict({{k: int(v) for k, v in (option.split("=") for option in {SMALL})}})
 cfg.train_cfg.max_iters, cfg.data_root = 8, "elsewhere"
-Runner.from_cfg(cfg).train()
+runner = Runner.from_cfg(cfg)
+runner.train()
 cfg.load_from = cfg.work_dir + "/iter_8.pth"
-json.dump([Runner.from_cfg(cfg).val(), Runner.from_cfg(cfg).test()], open("stock.json", "w"))
+json.dump([runner.val(), Runner.from_cfg(cfg).test()], open("stock.json", "w"))
 """)
     assert "Failed to" not in run(sys.executable, "stock.py").stdout
     foanet(*training("ours", 8, "data_root=elsewhere"))

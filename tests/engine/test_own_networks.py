@@ -38,7 +38,7 @@ def unet(**settings):
 
 
 def test_several_scales_with_batch_norm_train_validate_test_and_resume(foanet, training):
-    options = unet(scales=True, stated=True), "default_hooks.checkpoint.interval=2"
+    options = unet(scales=True), "default_hooks.checkpoint.interval=2"
     assert "Validation at step 4" in foanet(*training("whole", 4, *options)).text
     foanet(*training("run", 4, *options, flags=["--resume", "whole/iter_2.pth"]))
     assert same_weights("whole/iter_4.pth", "run/iter_4.pth")

@@ -1,5 +1,6 @@
 """Files that release 0.1.0 wrote still open whole. Never write these files again."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -51,8 +52,9 @@ def test_mmengines_own_runner_resumes_a_checkpoint_too(foanet):
     words = "--data-root", STORED, "--work-dir", "ours", "--cfg-options", *SETTINGS
     foanet("train", "foanet_its", "--resume", STORED / "run/iter_2.pth", *words)
     cfg = Config.fromfile(next(Path("ours").glob("*/config.py")), format_python_code=False)
-    cfg.update(work_dir="stock", resume=True, load_from=str(STORED / "run/iter_2.pth"))
+    cfg.update(work_dir="stock", resume=str(STORED / "run/iter_2.pth"))
     Runner.from_cfg(cfg).train()
+    assert json.loads(next(Path("stock").glob("*/run.json")).read_text())["started_at_step"] == 2
     assert same_weights("ours/iter_4.pth", "stock/iter_4.pth")
 
 

@@ -11,6 +11,7 @@ from foanet_plugin.engine.eval_loops import sets_of
 from foanet_plugin.engine.record import write_record
 from foanet_plugin.engine.state import bare_model
 from foanet_plugin.engine.trial import try_model
+from foanet_plugin.errors import ConfigError
 from foanet_plugin.registry import HOOKS
 
 
@@ -27,9 +28,11 @@ class PreflightHook(Hook):
             loop.dataloader = feeding.build_loader(runner, loader)
 
     def before_train(self, runner: Runner) -> None:
-        validating = sum(each.size for each in sets_of(runner.val_loop))
-        if not validating:
+        sizes = [each.size for each in sets_of(runner.val_loop)]
+        if not (validating := sum(sizes)):
             runner._val_loop = None
+        elif not all(sizes):
+            raise ConfigError("A set in val_dataloader is empty. Give it pairs, or remove it.")
         if runner.iter == 0:
             try_model(runner)
         if runner.rank == 0:

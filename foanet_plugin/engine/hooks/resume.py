@@ -25,6 +25,10 @@ class ResumeHook(Hook):
 
     priority = "LOWEST"  # Other hooks have added their parts by then.
 
+    def before_run(self, runner: Runner) -> None:
+        if isinstance(runner._resume, str) and runner._resume != "auto":
+            runner._load_from = runner._resume  # The Runner would take the path to mean True.
+
     def before_train_epoch(self, runner: Runner) -> None:
         self._clock = time.monotonic()
 
