@@ -36,8 +36,9 @@ class _Handler(logging.Handler):
 @contextmanager
 def attached() -> Iterator[None]:
     """Send the log and progress bars to standard error."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # File names need not be UTF-8.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # File names need not be UTF-8.
     package, handler = logging.getLogger("foanet_plugin"), _Handler()
     package.setLevel(logging.INFO)
     package.addHandler(handler)

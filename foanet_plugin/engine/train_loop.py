@@ -112,6 +112,8 @@ class ExactTrainLoop(BaseLoop):
             scheduler.setdefault("end", self.max_iters)
         else:
             scheduler.setdefault("by_epoch", False)
+            if scheduler.get("begin", 0) >= self.max_iters:  # A short trial never gets there.
+                scheduler.setdefault("end", scheduler["begin"] + 1)
 
     def _indices(self) -> Iterator[list[int]]:
         """This process's indices, for each step from the present one on."""
