@@ -18,11 +18,28 @@ log = logging.getLogger(__name__)
 
 #: ``H x W x C`` arrays of one size: ``clean``, with ``degraded`` or ``depth`` where there is one.
 Sample = dict[str, Pixels]
-#: Makes a float32 degraded image from a float32 sample.
-Degradation = Callable[[Sample, np.random.Generator], Pixels]
 Size = tuple[int, int]
 
 SOTS_CLEAN, SOTS_HAZY = (480, 640), (460, 620)
+
+
+class PairDegradation:
+    """A degradation that takes a float32 sample with both sides, and returns those it changes."""
+
+    def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        raise NotImplementedError
+
+
+#: The plain kind makes a float32 degraded image from a float32 sample's ``clean``.
+Degradation = PairDegradation | Callable[[Sample, np.random.Generator], Pixels]
+
+
+def degrade(degradation: Degradation, sample: Sample, rng: np.random.Generator) -> Sample:
+    """Apply either kind to a sample with both sides. The plain kind adds to what is degraded."""
+    if isinstance(degradation, PairDegradation):
+        return sample | degradation(sample, rng)
+    source = {side: x for side, x in sample.items() if side != "degraded"}
+    return sample | dict(degraded=degradation(source | dict(clean=sample["degraded"]), rng))
 
 
 @dataclass(frozen=True)
@@ -59,7 +76,7 @@ class HeaderlessImage(ImageFile):
 
 @dataclass(frozen=True)
 class Pair:
-    """A clean image, and a degraded one or a way to make it.
+    """A clean image, and a degraded one, a way to make one, or both.
 
     ``name`` is unique in its set and has no extension. Pairs of one ``scene`` are never split.
     """
@@ -79,12 +96,17 @@ class Pair:
 
     def complete(self, sample: Sample, rng: np.random.Generator | None = None) -> Sample:
         """RGB ``degraded`` and ``clean``. Without ``rng``, synthesis is seeded by the name."""
-        clean = to_rgb(sample["clean"])
+        sides: Sample = {
+            side: to_rgb(sample[side]) for side in ("degraded", "clean") if side in sample
+        }
         if self.degradation is None:
-            return dict(degraded=to_rgb(sample["degraded"]), clean=clean)
-        floats = {side: convert(x, np.float32) for side, x in {**sample, "clean": clean}.items()}
-        degraded = self.degradation(floats, rng or np.random.default_rng(stable_hash(self.name)))
-        return dict(degraded=convert(degraded, clean.dtype), clean=clean)
+            return sides
+        floats = {
+            s: convert(np.ascontiguousarray(x), np.float32) for s, x in (sample | sides).items()
+        }
+        rng = rng or np.random.default_rng(stable_hash(self.name))
+        made = degrade(self.degradation, dict(degraded=floats["clean"]) | floats, rng)
+        return {side: convert(made[side], sides["clean"].dtype) for side in ("degraded", "clean")}
 
     def read(self) -> Sample:
         """RGB ``degraded`` and ``clean``, straight from the files."""

@@ -1,18 +1,27 @@
-"""Plausible depth for a photograph that has no map."""
+"""How far away each pixel is, by a map or by a plausible guess."""
 
 import cv2
 import numpy as np
 
-from foanet_plugin.datasets.degradations.sky import find_sky
+from foanet_plugin.datasets.degradations.fields import smooth_noise
+from foanet_plugin.datasets.degradations.sky import find_sky, marked_sky
+from foanet_plugin.datasets.pairs import Sample
 from foanet_plugin.media.pixels import Pixels
 
 _SIDE = 96
 
 
-def smooth_noise(shape: tuple[int, ...], cells: int, rng: np.random.Generator) -> Pixels:
-    """An ``H x W`` field of about unit variance that changes ``cells`` times across the image."""
-    grid = rng.standard_normal((cells, cells), np.float32)
-    return cv2.resize(grid, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
+def depth_of(sample: Sample, rng: np.random.Generator) -> Pixels:
+    """``H x W`` up to 1: the sample's own map, or a guess."""
+    if "depth" not in sample:
+        return guess_depth(sample["clean"], rng)[..., 0]
+    depth = np.ascontiguousarray(sample["depth"][..., 0])
+    return depth / max(depth.max(), 1e-6)
+
+
+def sky_of(sample: Sample) -> Pixels:
+    """An ``H x W`` mask: from the sample's depth map, or a guess."""
+    return marked_sky(sample["depth"]) if "depth" in sample else find_sky(sample["clean"])
 
 
 def guess_depth(image: Pixels, rng: np.random.Generator) -> Pixels:

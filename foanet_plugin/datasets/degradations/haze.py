@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from foanet_plugin.datasets.degradations.depth import guess_depth, smooth_noise
+from foanet_plugin.datasets.degradations.depth import depth_of
+from foanet_plugin.datasets.degradations.fields import smooth_noise, spread
 from foanet_plugin.datasets.degradations.sky import sky_airlight, tinted
 from foanet_plugin.datasets.pairs import Sample
 from foanet_plugin.datasets.transforms import Range
@@ -18,13 +19,6 @@ def add_haze(clean: Pixels, thickness: Pixels, airlight: Pixels | float) -> Pixe
     return (clean - airlight) * np.exp(-thickness) + airlight
 
 
-def _depth(sample: Sample, rng: np.random.Generator) -> Pixels:
-    if "depth" not in sample:
-        return guess_depth(sample["clean"], rng)
-    depth = sample["depth"][..., :1]
-    return depth / max(depth.max(), 1e-6)
-
-
 @TRANSFORMS.register_module()
 @dataclass
 class ITSHaze:
@@ -34,7 +28,7 @@ class ITSHaze:
     airlight: Range = (0.7, 1.0)
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Pixels:
-        thickness = rng.uniform(*self.beta) * _depth(sample, rng)
+        thickness = spread(rng.uniform(*self.beta) * depth_of(sample, rng))
         return add_haze(sample["clean"], thickness, rng.uniform(*self.airlight))
 
 
@@ -72,7 +66,7 @@ class VariedHaze:
         kind = (None, self._even, self._fog, self._smoke)[rng.choice(4, p=odds / odds.sum())]
         if kind is None:
             return sample["clean"]
-        return self._camera(kind(sample["clean"], _depth(sample, rng), rng), rng)
+        return self._camera(kind(sample["clean"], depth_of(sample, rng)[..., None], rng), rng)
 
     def _even(self, clean: Pixels, depth: Pixels, rng: np.random.Generator) -> Pixels:
         return add_haze(clean, rng.uniform(*self.beta) * depth, rng.uniform(*self.airlight))
@@ -88,8 +82,8 @@ class VariedHaze:
             smooth_noise(depth.shape, n, rng) * w for n, w in ((3, 1), (6, 0.5), (14, 0.2))
         )
         patches = np.exp(np.atleast_3d(clouds) * rng.uniform(0.3, 1.1) ** 2)
-        spread = rng.uniform(0.1, 0.7)
-        thickness = rng.uniform(0.7, 1.9) ** 2 * (1 - spread + spread * depth) * patches
+        lean = rng.uniform(0.1, 0.7)
+        thickness = rng.uniform(0.7, 1.9) ** 2 * (1 - lean + lean * depth) * patches
         blueness = rng.uniform(0, 0.22) if rng.random() < 0.65 else rng.normal(0, 0.03)
         if (airlight := sky_airlight(clean)) is None:
             airlight = tinted(rng.uniform(0.45, 0.85), blueness, rng)

@@ -25,10 +25,16 @@ def find_sky(image: Pixels) -> Pixels:
     return ((cv2.dilate(sky, np.ones((3, 3), np.uint8)) > 0) & (pale | azure)).astype(np.float32)
 
 
-def sky_airlight(image: Pixels) -> Pixels | None:
+def marked_sky(depth: Pixels) -> Pixels:
+    """The ``H x W`` sky of a depth map: the green of a colour one. A grey one has none."""
+    red, green, _ = cv2.split(to_rgb(depth))
+    return np.zeros_like(green) if np.array_equal(red, green) else green
+
+
+def sky_airlight(image: Pixels, mask: Pixels | None = None) -> Pixels | None:
     """The colour of a float32 RGB image's lower sky, if it has one; paler if that is deep blue."""
     small = cv2.resize(image, (64, 64))
-    sky = find_sky(small) > 0
+    sky = (find_sky(small) if mask is None else cv2.resize(mask, (64, 64))) > 0.5
     if sky.mean() <= _LEAST_SKY:
         return None
     colour = small[sky][sky.sum() // 2 :].mean(0)
@@ -57,12 +63,13 @@ class RandomSky:
     add: float = 0.55
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        if len(sample) > 1:
+        mapped = "depth" in sample
+        if "degraded" in sample or (mapped and not marked_sky(sample["depth"]).any()):
             return sample
         image = convert(to_rgb(sample["clean"]), np.float32)
         mask = find_sky(image)
         has_sky = mask.mean() > _LEAST_SKY
-        if rng.random() > (self.repaint if has_sky else self.add):
+        if rng.random() > (self.repaint if has_sky else self.add * (not mapped)):
             return sample
         mask = mask * rng.uniform(0.7, 1) if has_sky else _skyline(len(mask), mask.shape[1], rng)
         blueness = rng.normal(0.02, 0.03) if rng.random() < 0.5 else rng.uniform(0.04, 0.2)
@@ -71,7 +78,7 @@ class RandomSky:
         height = np.linspace(1, -1, len(image), dtype=np.float32).clip(0)[:, None, None]
         sky = np.broadcast_to(low + height * (high - low), image.shape)
         painted = cv2.blendLinear(sky, image, mask, 1 - mask)
-        return dict(clean=convert(painted, sample["clean"].dtype))
+        return sample | dict(clean=convert(painted, sample["clean"].dtype))
 
 
 def _skyline(height: int, width: int, rng: np.random.Generator) -> Pixels:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from foanet_plugin.datasets import scenes
+from foanet_plugin.datasets.degradations.composing import chained
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairSource
 from foanet_plugin.datasets.sources import matching
 from foanet_plugin.datasets.sources.locating import Names, locate
@@ -20,7 +21,8 @@ class Photographs(PairSource):
     Args:
         folder: Where the photographs may be under the data root; see ``locate``.
         degradation: Config of a registered degradation.
-        depth_folder: Depth maps with the photographs' names, brighter being farther.
+        depth_folder: Depth maps with the photographs' names, brighter being farther. In a
+            colour map, red is depth and green marks the sky.
         border: Pixels to cut from each side.
         copies: Pairs for each photograph.
         scene_size: How many photographs with consecutive numbers count as one scene.
@@ -76,13 +78,16 @@ class Mixture(PairSource):
     Args:
         datasets: Configs by name; None removes one.
         repeats: How often a named set's pairs are listed, to weight it. The default is once.
+        degradation: Config of a degradation that follows each pair's own, real pairs included.
     """
 
     def __init__(
         self,
         datasets: Mapping[str, Mapping[str, Any] | None],
         repeats: Mapping[str, int] | None = None,
+        degradation: Mapping[str, Any] | None = None,
     ) -> None:
+        self.degradation = TRANSFORMS.build(degradation) if degradation else None
         self.datasets = {name: DATASETS.build(cfg) for name, cfg in datasets.items() if cfg}
         self.repeats = repeats or {}
         if unknown := set(self.repeats) - set(datasets):
@@ -92,6 +97,9 @@ class Mixture(PairSource):
         return [
             replace(pair, name=f"{name}/{repeat + 1}/{pair.name}", scene=f"{name}/{pair.scene}")
             for name, dataset in self.datasets.items()
-            for pair in dataset.pairs(data_root)
+            for pair in map(self._degraded, dataset.pairs(data_root))
             for repeat in range(self.repeats.get(name, 1))
         ]
+
+    def _degraded(self, pair: Pair) -> Pair:
+        return replace(pair, degradation=chained(pair.degradation, self.degradation))
