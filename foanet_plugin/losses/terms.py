@@ -94,12 +94,18 @@ class L1Loss(_Weighted):
 
 @MODELS.register_module()
 class PSNRLoss(_Weighted):
-    """Negative PSNR in decibels, levelling off at ``ceiling``. Easy and hard images count alike."""
+    """Negative PSNR in decibels, levelling off at ``ceiling``. Easy and hard images count alike.
 
-    def __init__(self, weight: float = 1.0, ceiling: float = 40.0) -> None:
+    With ``clip``, the result is judged as it is saved, within [0, 1]. A pixel that is still wrong
+    after clipping keeps its slope.
+    """
+
+    def __init__(self, weight: float = 1.0, ceiling: float = 40.0, clip: bool = False) -> None:
         super().__init__(weight)
-        self.floor = 10 ** (-ceiling / 10)
+        self.floor, self.clip = 10 ** (-ceiling / 10), clip
 
     def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
+        if self.clip:
+            clean = clean + (restored - restored.clamp(0, 1)).detach()
         error = (restored - clean).square().mean((1, 2, 3))
         return self.weight * 10 * (error + self.floor).log10().mean()

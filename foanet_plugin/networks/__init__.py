@@ -5,21 +5,31 @@ from foanet_plugin.networks.feb import FEB
 from foanet_plugin.networks.filters import Factors, Window
 from foanet_plugin.networks.foa import FOA
 from foanet_plugin.networks.foanet import FOANet
+from foanet_plugin.networks.heads import AirlightHead, Haze, VeilHead
 from foanet_plugin.networks.operations import AveragePool, MaxPool, SeparableConv
+from foanet_plugin.networks.pretrained import MobileNetFeatures
 from foanet_plugin.networks.realtime import RealTimeFOANet
 from foanet_plugin.networks.staged import StagedNetwork, Trace
+from foanet_plugin.networks.view import RangeViewer, RelativeViewer, View
 
 __all__ = [
     "FEB",
     "FOA",
+    "AirlightHead",
     "AveragePool",
     "DarkChannelPrior",
     "FOANet",
     "Factors",
+    "Haze",
     "MaxPool",
+    "MobileNetFeatures",
+    "RangeViewer",
     "RealTimeFOANet",
+    "RelativeViewer",
     "SeparableConv",
     "StagedNetwork",
     "Trace",
+    "VeilHead",
+    "View",
     "Window",
 ]

@@ -8,46 +8,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate
 
-from foanet_plugin.networks.correction import MAPS, apply_correction
+from foanet_plugin.networks.correction import apply_correction
 from foanet_plugin.networks.foa import spatial_mean
 from foanet_plugin.networks.operations import PAPER_OPERATIONS
 from foanet_plugin.networks.staged import StagedNetwork, Trace
-from foanet_plugin.networks.view import VIEW_CHANNELS, View, area_resize
+from foanet_plugin.networks.view import View, area_resize
 from foanet_plugin.registry import MODELS
 
 _OPERATIONS = {name: PAPER_OPERATIONS[name] for name in ("separable3", "dilated5", "max_pool")}
 
 
-class _Haze(NamedTuple):
-    """``clear = airlight + (hazy - airlight) * gain + shift``; the gain rises by ``slope``
-    for each unit that a pixel is brighter than its cell."""
-
-    gain: Tensor
-    airlight: Tensor
-    shift: Tensor
-    slope: Tensor
-
-    @classmethod
-    def decode(cls, code: Tensor) -> "_Haze":
-        """From the network's ``MAPS`` channels. Gain leans to grey, and airlight to one colour."""
-        density, red, green, light, shift, slope = code.split([1, 1, 1, 3, 3, 1], 1)
-        tint = torch.cat([red, green, -red - green], 1)
-        gain = (0.5 + density + 0.1 * tint).clamp(-1, 3).exp()
-        overall = light.mean((2, 3), keepdim=True)
-        airlight = 0.85 + 0.07 * overall.mean(1, keepdim=True) + 0.03 * (overall + light)
-        return cls(gain, airlight, 0.03 * shift, slope * gain.mean(1, keepdim=True))
-
-    def clear(self, hazy: Tensor) -> Tensor:
-        return self.airlight + (hazy - self.airlight) * self.gain + self.shift
-
-    def correction(self, view: View) -> Tensor:
-        extra = self.gain - 1 - self.slope * view.mean.mean(1, keepdim=True)
-        offset, tilt = self.shift - extra * self.airlight, -self.slope * self.airlight
-        return torch.cat([extra, offset, tilt, self.slope], 1)
-
-
 class _Stage(NamedTuple):
-    haze: _Haze
+    code: Tensor
     view: View
     attention: Tensor
 
@@ -68,6 +40,10 @@ class RealTimeFOANet(StagedNetwork):
         mirror: Outside training, average the estimates for the view and its mirror image.
         backbone: Config of each level's feature extractor. The default is FEB.
         block: Config of each level's feedback block. The default is FOA with three operations.
+        head: Config of what turns the estimate's code into haze. The default is AirlightHead.
+        viewer: Config of what describes each cell to the network. The default is RangeViewer.
+        encoder: Config of further features for each level, such as MobileNetFeatures.
+        skips_borders: Have ``Restorer`` leave out bars and frames, and keep them as they are.
 
     >>> RealTimeFOANet()(torch.rand(1, 3, 5, 7)).shape
     torch.Size([1, 3, 5, 7])
@@ -85,6 +61,10 @@ class RealTimeFOANet(StagedNetwork):
         mirror: bool = True,
         backbone: Mapping[str, Any] | None = None,
         block: Mapping[str, Any] | None = None,
+        head: Mapping[str, Any] | None = None,
+        viewer: Mapping[str, Any] | None = None,
+        encoder: Mapping[str, Any] | None = None,
+        skips_borders: bool = False,
     ) -> None:
         super().__init__()
         if not len(channels) == len(blocks) == len(stages) or min(stages) < 1:
@@ -92,12 +72,14 @@ class RealTimeFOANet(StagedNetwork):
         if view % 2 ** (len(channels) - 1):
             raise ValueError(f"view must halve {len(channels) - 1} times, once for each level")
         self.cell, self.thumbnail_side, self.stages = cell, view * cell, list(stages)
-        self.mirror = mirror
+        self.mirror, self.skips_borders = mirror, skips_borders
+        self.head = MODELS.build(head or dict(type="AirlightHead"))
+        self.viewer = MODELS.build(viewer or dict(type="RangeViewer"))
         backbone = backbone or dict(type="FEB")
         block = block or dict(type="FOA", operations=_OPERATIONS)
         self.backbones = nn.ModuleList(
             MODELS.build(backbone, default_args=dict(in_channels=i, channels=c, blocks=n))
-            for i, c, n in zip([VIEW_CHANNELS, *channels], channels, blocks, strict=False)
+            for i, c, n in zip([self.viewer.channels, *channels], channels, blocks, strict=False)
         )
         self.blocks = nn.ModuleList(
             MODELS.build(block, default_args=dict(channels=c)) for c in channels
@@ -106,10 +88,21 @@ class RealTimeFOANet(StagedNetwork):
         self.context = nn.Sequential(nn.Linear(2 * top, top), nn.ReLU(), nn.Linear(top, top))
         self.handovers = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(channels))
         self.feedback = nn.ModuleList(nn.Conv2d(10, c, 1) for c in channels[:-1])
-        self.heads = nn.ModuleList(nn.Conv2d(c, MAPS, 1) for c in channels)
+        self.heads = nn.ModuleList(nn.Conv2d(c, self.head.channels, 1) for c in channels)
         with torch.no_grad():
             for parameter in self.heads.parameters():
                 parameter.mul_(0.1)
+        self.encoder: Any = MODELS.build(encoder) if encoder else None
+        if self.encoder:
+            if list(self.encoder.strides) != [cell * 2**level for level in range(len(channels))]:
+                raise ValueError(f"the encoder needs levels with cells of {self.encoder.strides}")
+            widths = zip(self.encoder.channels, channels, strict=True)
+            self.taps = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in widths)
+
+    def init_weights(self) -> None:
+        """Give the encoder its pretrained values. MMEngine calls this before a new run."""
+        if hasattr(self.encoder, "init_weights"):
+            self.encoder.init_weights()
 
     def forward(self, image: Tensor) -> Tensor:
         return apply_correction(image, self.estimate(area_resize(image, self.thumbnail_side)))
@@ -125,18 +118,21 @@ class RealTimeFOANet(StagedNetwork):
     def _corrections(self, thumbnail: Tensor, first: int) -> tuple[list[Tensor], Tensor]:
         count, mirror = thumbnail.shape[0], self.mirror and not self.training
         stages = self._run(torch.cat([thumbnail, thumbnail.flip(3)]) if mirror else thumbnail)
-        maps = [haze.correction(view) for haze, view, _ in stages[first:]]
+        maps = [self.head(code, view).correction(view) for code, view, _ in stages[first:]]
         if mirror:
             maps = [(both[:count] + both[count:].flip(3)) / 2 for both in maps]
         return maps, torch.stack([stage.attention[:count] for stage in stages[first:]], 1)
 
     def _encode(self, thumbnail: Tensor) -> tuple[list[View], list[Tensor]]:
-        pixels = thumbnail.contiguous(memory_format=torch.channels_last)
-        views = [View(pixels, pixels, pixels).pooled(self.cell)]
-        features = [self.backbones[0](views[0].features())]
-        for backbone in list(self.backbones)[1:]:
-            views.append(views[-1].pooled(2))
-            features.append(backbone(avg_pool2d(features[-1].relu(), 2)))
+        view, x = self.viewer(thumbnail, self.cell)
+        known = self.encoder(thumbnail / view.white) if self.encoder else None
+        views, features = [view], []
+        for level, backbone in enumerate(self.backbones):
+            if level:
+                views.append(views[-1].halved())
+                x = avg_pool2d(x.relu(), 2)
+            x = backbone(x) + self.taps[level](known[level]) if known else backbone(x)
+            features.append(x)
         return views, features
 
     def _run(self, thumbnail: Tensor) -> list[_Stage]:
@@ -149,14 +145,14 @@ class RealTimeFOANet(StagedNetwork):
             view, inputs = views[level], features[level]
             if stages:
                 code = _doubled(code)
-                haze = _Haze.decode(code)
-                seen = [2 * (haze.clear(colour) - 0.4) for colour in view]
+                haze = self.head(code, view)
+                seen = [2 * (haze.clear(colour) - 0.4) for colour in view.colours]
                 inputs = inputs + self.feedback[level](torch.cat([*seen, code[:, :1]], 1))
                 state = inputs + _doubled(self.handovers[level](state))
             coarser, steps = code, self.blocks[level](inputs, state, self.stages[level])
             for state, attention in steps:
                 code = coarser + self.heads[level](state)
-                stages.append(_Stage(_Haze.decode(code), view, attention))
+                stages.append(_Stage(code, view, attention))
         return stages
 
 

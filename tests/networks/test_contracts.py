@@ -8,6 +8,7 @@ from foanet_plugin import losses
 from foanet_plugin.config import load_config
 from foanet_plugin.errors import ConfigError
 from foanet_plugin.networks import FOANet, RealTimeFOANet
+from foanet_plugin.networks.correction import apply_correction
 from foanet_plugin.networks.dark_channel import dark_channel
 from foanet_plugin.networks.view import area_resize
 from foanet_plugin.registry import MODELS
@@ -88,3 +89,17 @@ def test_area_resize_matches_opencv():
 def test_mistakes_are_named(cfg, message):
     with pytest.raises(ConfigError, match=message):
         MODELS.build(cfg)
+
+
+def test_the_correction_is_the_same_while_training():
+    image, maps = torch.rand(2, 3, 21, 5), torch.randn(2, 10, 4, 8)
+    expected = apply_correction(image, maps)
+    torch.testing.assert_close(apply_correction(image, maps.requires_grad_()), expected)
+
+
+def test_the_clipped_loss_forgives_only_what_clipping_mends():
+    restored = torch.tensor([1.5, 1.5, -0.2]).view(1, 3, 1, 1).requires_grad_()
+    loss = losses.PSNRLoss(clip=True)(restored, torch.tensor([1, 0.7, 0]).view(1, 3, 1, 1))
+    loss.backward()
+    assert loss.item() == pytest.approx(10 * np.log10(0.09 / 3 + 1e-4), abs=1e-4)
+    assert restored.grad.flatten().round(decimals=3).sign().tolist() == [0, 1, 0]
