@@ -11,6 +11,7 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from foanet_plugin.errors import MediaError
 from foanet_plugin.inference import bands, blending, maps
+from foanet_plugin.inference.borders import inside_borders
 from foanet_plugin.inference.device import is_out_of_memory
 from foanet_plugin.inference.probing import Fitted
 from foanet_plugin.inference.steadying import Steadier
@@ -181,6 +182,14 @@ class ByMaps(Whole):
     is_light = True
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
+        skips = getattr(self.network, "skips_borders", False)
+        if not skips or frame[box := inside_borders(frame)].shape == frame.shape:
+            return self._whole(frame, strength, steadier)
+        result = frame.clone() if isinstance(frame, Tensor) else frame.copy()
+        result[box] = self._whole(frame[box], strength, steadier)
+        return result
+
+    def _whole(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
         pixels = frame.shape[0] * frame.shape[1]
         if self.device.type != "cpu" and pixels * _MAPS_BYTES <= self.budget:
             try:
@@ -206,7 +215,7 @@ class ByMaps(Whole):
 
     def _maps(self, thumbnail: Tensor, strength: float, steadier: Steadier | None) -> Tensor:
         if steadier:
-            estimate = steadier(thumbnail, steadier.recent(thumbnail, self.network.estimate))
+            estimate = steadier.correction(thumbnail, self.network.estimate)
         else:
             estimate = self.network.estimate(thumbnail)
         return strength * finite(estimate).float()

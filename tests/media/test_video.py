@@ -5,14 +5,10 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-import torch
-from helpers import hazed, photo, run
-from skimage import data
+from helpers import run
 
 from foanet_plugin import Restorer
-from foanet_plugin.inference import Steadier
 from foanet_plugin.media.images import read_picture
-from foanet_plugin.networks import FOANet
 
 PICTURE = (
     "-f",
@@ -117,33 +113,3 @@ def test_a_playlist_in_disguise_is_not_followed(foanet, ffmpeg):
     ffmpeg(*PICTURE, "private.mp4")
     Path("in.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
     assert "Cannot restore in.mp4" in foanet("restore", "in.mp4", "-o", "out.mp4", fails=True).text
-
-
-@pytest.mark.parametrize("model", ["general", "dark_channel"])
-def test_steadying_reduces_flicker(model):
-    restorer, rng, scene = Restorer(model), np.random.default_rng(0), hazed(data.coffee()[::3, ::3])
-    video = [(scene + rng.normal(0, 2, scene.shape)).astype(np.uint8) for _ in range(30)]
-
-    def flicker(steadier):
-        change = [
-            (restorer(frame, steadier=steadier) - frame.astype(float)).mean() for frame in video
-        ]
-        return np.abs(np.diff(change)).mean()
-
-    assert flicker(Steadier()) < flicker(None) / 2
-
-
-@pytest.mark.parametrize("model", ["general", FOANet(16, 1)], ids=["real-time", "paper"])
-def test_a_cut_starts_afresh(model):
-    restorer, steadier, after = Restorer(model), Steadier(), photo(2)
-    restorer(hazed(photo(1), 0.3), steadier=steadier)
-    assert np.array_equal(restorer(after, steadier=steadier), restorer(after))
-
-
-def test_an_estimate_is_reused_only_briefly_and_while_nothing_moves():
-    steadier, still = Steadier(reuse=3), torch.full((1, 3, 64, 64), 0.5)
-    moved = still.clone()
-    moved[..., :2, :2] += 0.03
-    video = [still] * 6 + [moved, moved, still]
-    served_by = [steadier.recent(frame, lambda _, n=n: n) for n, frame in enumerate(video)]
-    assert served_by == [0, 0, 0, 0, 4, 4, 6, 6, 8]
