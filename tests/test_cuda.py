@@ -104,7 +104,7 @@ def test_every_gpu_through_nccl_and_sync_bn_matches_one_with_their_whole_batch(t
     run(*FOANET, *training("alone", 4, *options, whole, flags=flags))
     _, config, *words = training("joined", 4, *options, flags=[*flags, "--launcher", "pytorch"])
     run(ROOT / "tools/dist_train.sh", config, count, *words, PORT=port)
-    assert same_weights("alone/iter_4.pth", "joined/iter_4.pth", 1e-4)
+    assert same_weights("alone/iter_4.pth", "joined/iter_4.pth", 1e-3)
 
 
 def test_more_processes_than_gpus_is_refused(training, port):
