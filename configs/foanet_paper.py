@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 100_000
+_steps = 120_000
 
 train_cfg = dict(max_iters=_steps, val_interval=4000)
 train_dataloader = dict(num_workers=0, dataset=dict(crop=128, hold_out=0.04))

@@ -131,7 +131,7 @@ def build(
 
 
 MODELS = _Child(root.MODELS, "networks", "losses")
-DATASETS = _Child(root.DATASETS, "datasets", "datasets.samples", "datasets.reside")
+DATASETS = _Child(root.DATASETS, "datasets", "datasets.samples", "datasets.sources.reside")
 TRANSFORMS = _Child(root.TRANSFORMS, "datasets")
 METRICS = _Child(root.METRICS, "metrics.registered")
 

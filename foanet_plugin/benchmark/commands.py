@@ -103,9 +103,9 @@ def _training(bench: Bench, folder: Path) -> Ratio:
     write_pairs(bench, folder / "set", 8)
     options = {
         "train_cfg.max_iters": 10 * bench.repeats,
-        "train_dataloader.crop": bench.size(200, 200)[0],
+        "train_dataloader.dataset.crop": bench.size(200, 200)[0],
         "default_hooks.logger.interval": 1,
-        "val_cfg.fraction": 0,
+        "train_dataloader.dataset.hold_out": 0,
         "pack_dir": folder / "packs",
     }
     _python(

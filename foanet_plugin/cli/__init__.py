@@ -9,7 +9,16 @@ import sys
 from collections.abc import Sequence
 
 from foanet_plugin import __version__
-from foanet_plugin.cli import benchmark, catalogue, console, data, demo, restoring, training
+from foanet_plugin.cli import (
+    benchmark,
+    catalogue,
+    console,
+    data,
+    demo,
+    restoring,
+    scoring,
+    training,
+)
 from foanet_plugin.errors import FoanetError
 
 
@@ -20,7 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"foanet {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (restoring, training, data, catalogue, benchmark, demo):
+    for group in (restoring, scoring, training, data, catalogue, benchmark, demo):
         group.add_commands(commands)
     return parser
 

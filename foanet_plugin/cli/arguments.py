@@ -92,22 +92,28 @@ def settings_of(
     """The config with the command line's changes.
 
     Two folders replace the data of the ``stage``, train or test. With no config they get a
-    general recipe, for ``network`` if one is given.
+    general recipe, for ``network`` if one is given. Hazy photographs alone adapt that network.
     """
     from foanet_plugin.config import apply_options, load_config
     from foanet_plugin.config.loading import import_custom
 
-    if bool(arguments.degraded) != bool(arguments.clean):
-        raise ConfigError("--degraded and --clean go together. Give both folders.")
+    adapts = bool(arguments.degraded and not arguments.clean and network and not arguments.config)
+    if bool(arguments.degraded) != bool(arguments.clean) and not adapts:
+        raise ConfigError(
+            "--degraded and --clean go together. Give both folders. With no clean images, adapt "
+            "a dehazing model: foanet train --degraded FOLDER --weights general"
+        )
     if not arguments.config and not arguments.degraded:
         raise ConfigError("Give a config, such as foanet_its, or --degraded and --clean folders.")
     realtime = network is not None and network["type"] == "RealTimeFOANet"
-    settings = load_config(
-        arguments.config or ("foanet_rt_custom" if realtime else "foanet_custom")
-    )
+    recipe = "foanet_adapt" if adapts else "foanet_rt_custom" if realtime else "foanet_custom"
+    settings = load_config(arguments.config or recipe)
     if network and not arguments.config:
         settings["model"]["network"] = network
-    if arguments.degraded:
+    if adapts:
+        own = settings["train_dataloader"]["dataset"]["pairs"]["datasets"]["own"]
+        own["folder"] = str(Path(arguments.degraded).absolute())
+    elif arguments.degraded:
         _use_pairs(settings, stage, two_folders(arguments.degraded, arguments.clean))
     apply_options(settings, arguments.cfg_options)
     if any(option.startswith("custom_imports") for option in arguments.cfg_options):

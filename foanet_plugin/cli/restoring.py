@@ -1,4 +1,4 @@
-"""``foanet restore``, ``ui`` and ``score``."""
+"""``foanet restore`` and ``ui``."""
 
 import argparse
 import gc
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from foanet_plugin import files
 from foanet_plugin.cli import arguments as shared
-from foanet_plugin.cli import console
 from foanet_plugin.errors import FoanetError, examples
 
 if TYPE_CHECKING:
@@ -35,11 +34,6 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--port", type=int, help="default: the first free one from 7860")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     _add_restorer(parser)
-
-    parser = shared.add_command(commands, "score", score)
-    parser.add_argument("restored", type=Path, help="a folder of results, or one image")
-    parser.add_argument("clean", type=Path, help="a folder of ground truth, or one image")
-    shared.add_scoring(parser)
 
 
 def _add_restorer(parser: argparse.ArgumentParser) -> None:
@@ -138,17 +132,3 @@ def ui(arguments: argparse.Namespace) -> None:
     from foanet_plugin.ui import serve
 
     serve(_restorer(arguments), arguments.port, not arguments.no_browser)
-
-
-def score(arguments: argparse.Namespace) -> None:
-    """Score any method's results against ground truth."""
-    from foanet_plugin.evaluation import Results, pairs_to_score, score_files
-    from foanet_plugin.evaluation.results import check_results_path
-    from foanet_plugin.jobs import track
-    from foanet_plugin.metrics import Protocol
-
-    out = arguments.out and check_results_path(arguments.out)
-    pairs = pairs_to_score(arguments.restored, arguments.clean)
-    protocol = Protocol(**shared.protocol_of(arguments))
-    results = Results(list(track(score_files(pairs, protocol), "Scoring", len(pairs))), protocol)
-    console.present(results, pairs, out, arguments.report)

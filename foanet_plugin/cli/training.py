@@ -64,16 +64,22 @@ def _settings(
 
 
 def train(arguments: argparse.Namespace) -> None:
-    """Train a config, or on two folders of your own."""
+    """Train a config, on two folders of your own, or on hazy photographs alone."""
     from foanet_plugin.config import shipped_configs
     from foanet_plugin.engine import runs
-    from foanet_plugin.weights import read_weights
+    from foanet_plugin.weights import describe, read_weights
 
     resume, network = arguments.resume, None
     if resume and not arguments.config and (resume.endswith(".py") or resume in shipped_configs()):
         arguments.config, resume = resume, "auto"  # As in: foanet train --resume foanet_its
     if arguments.weights and not arguments.config:
-        network = read_weights(arguments.weights).description()
+        weights = read_weights(arguments.weights)
+        network = weights.description()
+        if arguments.degraded and not arguments.clean and describe(weights).task != "dehaze":
+            raise ConfigError(
+                f"Only dehazing can be learnt with no clean images, and {arguments.weights} does "
+                "not state that task. Add --clean, or use --weights general."
+            )
     settings = _settings(arguments, "train", network)
     given = dict(resume=resume, load_from=arguments.weights, compile=arguments.compile)
     settings |= {key: value for key, value in given.items() if value}

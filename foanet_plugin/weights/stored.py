@@ -168,9 +168,10 @@ def _read_torch(path: Path) -> Weights:
 
 def _read_safetensors(path: Path) -> Weights:
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            metadata, names = file.metadata() or {}, file.keys()
-            state = unwrap({name: file.get_tensor(name) for name in names}, str(path))
+        data = path.read_bytes()  # The library's own opening refuses a path that is not UTF-8.
+        state = unwrap(dict(sorted(safetensors.torch.load(data).items())), str(path))
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        metadata = header.get("__metadata__") or {}
         check_version(path, int(metadata.get("foanet_weights", 0)), WEIGHTS_VERSION)
         network, card = metadata.get("network", "null"), metadata.get("card", "{}")
         return Weights(str(path), state, json.loads(network), json.loads(card))

@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from helpers import ROOT, photo, save, write_pairs
+from helpers import ROOT, hazed, photo, save, write_pairs
 from mmengine.config import Config
 
 from foanet_plugin.config import shipped_configs
 from foanet_plugin.media.raw import develop, raw_size
+from foanet_plugin.networks import MobileNetFeatures
 from foanet_plugin.registry import DATA_SAMPLERS, DATASETS, LOOPS
+from foanet_plugin.weights import read_weights
 
 DATA = Path("data")
 TRAIN, TEST = [5, 8, 12], [1400, 1401]
@@ -73,6 +75,7 @@ OTS = [pairs("RESIDE/OTS_BETA", "haze/{:04}_0.8_0.04.jpg", "clear/{:04}.jpg"), O
 NYU = [photos("NYU/images/{:05}.jpg"), photos("NYU/depth/{:05}.png")]
 DENSE = [pairs("Dense_Haze_NTIRE19", "hazy/{:02}_hazy.png", "GT/{:02}_GT.png", [*TRAIN, 51])]
 OWN = [pairs("own", "in/{}.png", "out/{}.png")]
+FOG = [photos("fog/train/{}.jpg")]
 LAYOUTS = {
     "foanet_its": ITS,
     "foanet_rt_its": ITS,
@@ -82,9 +85,12 @@ LAYOUTS = {
     "foanet_paper": [*NYU, INDOOR],
     "foanet_rt_indoor": [*NYU, INDOOR],
     "foanet_rt_general": [
-        *NYU, OUTDOOR, photos("photos/outdoor/{}.png"), photos("photos/other/{}.jpg"),
-        pairs("Dense-Haze-320px", "{}_hazy.png", "{}_GT.png"),
+        OUTDOOR, *FOG, photos("fog/val/{}.jpg"), pairs("Dense-Haze-320px", "{}_hazy.png", "{}_GT.png"),
+        photos("NYU/images/{:05}.jpg", [5, 1345]), photos("NYU/depth/{:05}.png", [5, 1345]),
+        *(photos(f"{top}/{part}/{{}}.png", [1]) for top in ("photos", "photos-depth") for part in ("scenes", "skies", "val")),
+        *(pairs(f"real-pairs/{name}", "hazy/{}.png", "clear/{}.png", [1, 8, 10]) for name in ("O-HAZE", "I-HAZE", "NH-HAZE", "NH-HAZE2")),
     ],
+    "foanet_adapt": [*FOG, *OWN],
     **{
         f"foanet_reside_{name.lower()}": both(
             f"RESIDE-{name}/train", f"RESIDE-{name}/test", "hazy/{}_1.png", "GT/{}_1.png"
@@ -113,10 +119,11 @@ QUICK = ["train_cfg.max_iters=2", "train_dataloader.batch_size=2", "train_datalo
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_a_recipe_trains_and_tests(foanet, recipe):
+def test_a_recipe_trains_and_tests(foanet, recipe, monkeypatch):
+    monkeypatch.setattr(MobileNetFeatures, "init_weights", lambda _: None)  # No download.
     for write in LAYOUTS[recipe]:
         write()
-    own = ["--degraded", "data/own/in", "--clean", "data/own/out"] * ("custom" in recipe)
+    own = ["--degraded", "data/own/in", "--clean", "data/own/out"] * (OWN[0] in LAYOUTS[recipe])
     crop = ["train_dataloader.dataset.crop=40"] * ("_rt_" not in recipe)
     text = foanet("train", recipe, *own, "--cfg-options", *QUICK, *crop).text
     assert "Validation at step 2" in text
@@ -125,7 +132,7 @@ def test_a_recipe_trains_and_tests(foanet, recipe):
     assert 3 < results["psnr"] < 60 and len(results["images"]) == results["count"] > 0
 
 
-@pytest.mark.parametrize("recipe", [name for name in RECIPES if "custom" not in name])
+@pytest.mark.parametrize("recipe", [name for name in RECIPES if OWN[0] not in LAYOUTS[name]])
 def test_a_recipe_is_an_ordinary_mmengine_config(recipe):
     cfg = Config.fromfile(shipped_configs()[recipe])
     assert cfg.default_scope == "foanet_plugin" and cfg.default_hooks.checkpoint.type
@@ -158,6 +165,20 @@ def test_two_folders_of_grey_16_bit_images_fine_tune_a_shipped_model(foanet):
     words = "--degraded", "dim", "--clean", "clean", "--weights", "general", "--work-dir", "run"
     assert "Weights: general" in foanet("train", *words, "--cfg-options", *QUICK).text
     assert "RealTimeFOANet" in foanet("models", "run/best.safetensors").text
+
+
+def test_hazy_photographs_alone_adapt_a_dehazing_model(foanet):
+    for number in TRAIN:
+        save(f"my [fog]/{number}.JPG", hazed(photo(number)))
+    words = "train", "--degraded", "my [fog]"
+    assert "--weights general" in foanet(*words, fails=True).text
+    foanet(*words, "--weights", "general", "--cfg-options", *QUICK)
+    before, after = (
+        read_weights(w).state for w in ("general", "work_dirs/foanet_adapt/best.safetensors")
+    )
+    assert 0 < max((before[key] - after[key]).abs().max() for key in before) < 0.01
+    other = ROOT / "tests/released/format1/run/best.safetensors"
+    assert "Only dehazing" in foanet(*words, "--weights", other, fails=True).text
 
 
 def test_the_plugin_example(foanet):

@@ -74,7 +74,7 @@ _pairs = dict(
 # Real fog, with no ground truth.
 _fog = dict(
     type="Mixture",
-    datasets=dict(taught=dict(type="HazyPhotographs", folder="fog/train", source=_where)),
+    datasets=dict(taught=dict(type="HazyPhotographs", folder="fog/train")),
     degradation=dict(
         type="Chain",
         steps=dict(
@@ -115,7 +115,7 @@ _val = dict(
         type="Mixture",
         datasets={name: dict(_real[name], only=scenes[0]) for name, scenes in _held.items()},
     ),
-    fog=dict(type="HazyPhotographs", folder="fog/val", source=_where),
+    fog=dict(type="HazyPhotographs", folder="fog/val"),
     outdoor=dict(_photographs["val"], degradation=_kinds["even"]),
     rooms=dict(_rooms, only="1345-1389", degradation=_kinds["room"]),
 )

@@ -7,7 +7,6 @@ import numpy as np
 
 from foanet_plugin.datasets.pairs import HeaderlessImage, Pair, PairSource
 from foanet_plugin.datasets.sources import matching
-from foanet_plugin.datasets.sources.locating import Names, locate
 from foanet_plugin.datasets.sources.teacher import taught
 from foanet_plugin.media.pixels import Pixels, convert, shrink, to_rgb
 from foanet_plugin.registry import DATASETS
@@ -33,18 +32,17 @@ class HazyPhotographs(PairSource):
     """Real haze with no clean image. Each target is a cautious classical result, made at packing.
 
     Args:
-        folder: Where the photographs may be under the data root; see ``locate``.
+        folder: The photographs' folder, relative to the data root.
         removal: The share of the veil that the targets lose, where something shows through it.
-        source: Where to get them, for the error when they are missing.
     """
 
-    def __init__(self, folder: Names, removal: float = 0.9, source: str = "") -> None:
+    def __init__(self, folder: str, removal: float = 0.9) -> None:
         if not 0 < removal < 1:
             raise ValueError("removal is between 0 and 1")
-        self.folder, self.removal, self.source = folder, removal, source
+        self.folder, self.removal = folder, removal
 
     def pairs(self, data_root: Path) -> list[Pair]:
-        photographs = matching.images_in(locate(data_root, self.folder, self.source))
+        photographs = matching.images_in(data_root / self.folder)
         return [
             Pair(name, name, _Taught(path, removal=self.removal), _Taught(path))
             for name, path in photographs.items()

@@ -1,0 +1,30 @@
+"""``foanet score``."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from foanet_plugin.cli import arguments as shared
+from foanet_plugin.cli import console
+
+
+def add_commands(commands: Any) -> None:
+    """Add this module's command."""
+    parser = shared.add_command(commands, "score", score)
+    parser.add_argument("restored", type=Path, help="a folder of results, or one image")
+    parser.add_argument("clean", type=Path, help="a folder of ground truth, or one image")
+    shared.add_scoring(parser)
+
+
+def score(arguments: argparse.Namespace) -> None:
+    """Score any method's results against ground truth."""
+    from foanet_plugin.evaluation import Results, pairs_to_score, score_files
+    from foanet_plugin.evaluation.results import check_results_path
+    from foanet_plugin.jobs import track
+    from foanet_plugin.metrics import Protocol
+
+    out = arguments.out and check_results_path(arguments.out)
+    pairs = pairs_to_score(arguments.restored, arguments.clean)
+    protocol = Protocol(**shared.protocol_of(arguments))
+    results = Results(list(track(score_files(pairs, protocol), "Scoring", len(pairs))), protocol)
+    console.present(results, pairs, out, arguments.report)
