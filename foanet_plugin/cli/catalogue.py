@@ -31,12 +31,11 @@ def add_commands(commands: Any) -> None:
 
 def models(arguments: argparse.Namespace) -> None:
     """List the shipped models with their data, terms, recipes and scores."""
-    from foanet_plugin.weights import read_weights, shipped
+    from foanet_plugin.weights import describe, read_weights, shipped
 
     for name in arguments.weights or shipped():
         weights = read_weights(name)
-        count = sum(tensor.numel() for tensor in weights.state.values())
-        print(f"{name}: {(weights.network or {}).get('type', 'a network')}, {count:,} parameters")
+        print(f"{name}: {describe(weights)}")
         for key, value in weights.card.items():
             if isinstance(value, dict):
                 value = "; ".join(f"{label} {score}" for label, score in value.items())

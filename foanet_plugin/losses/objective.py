@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from foanet_plugin.errors import ConfigError, TrainingError
+from foanet_plugin.networks.contract import speaks_for_forward
 from foanet_plugin.registry import MODELS
 
 
@@ -22,15 +23,15 @@ class Objective(nn.ModuleDict):
             raise ConfigError("Give at least one loss, as losses=dict(name=dict(type=...)).")
         super().__init__({name: MODELS.build(cfg) for name, cfg in losses.items() if cfg})
 
-    def forward(self, network: nn.Module, degraded: Tensor, clean: Tensor) -> dict[str, Tensor]:
+    def forward(self, network: Any, degraded: Tensor, clean: Tensor) -> dict[str, Tensor]:
         """Each loss's weighted value, as ``loss_<name>``.
 
         A network may return images at several sizes. Each loss is then summed over all of them,
         against the clean image at that size.
         """
-        trace = getattr(network, "trace", None)
-        if trace and any(isinstance(loss, StageLoss) for loss in self.values()):
-            scales = [trace(degraded).images]
+        wants_stages = any(isinstance(loss, StageLoss) for loss in self.values())
+        if wants_stages and speaks_for_forward(network, "trace"):
+            scales = [network.trace(degraded).images]
         else:
             scales = [[image] for image in _images(network(degraded), clean)]
         values: dict[str, Tensor] = {}

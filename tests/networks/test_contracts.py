@@ -103,3 +103,13 @@ def test_the_clipped_loss_forgives_only_what_clipping_mends():
     loss.backward()
     assert loss.item() == pytest.approx(10 * np.log10(0.09 / 3 + 1e-4), abs=1e-4)
     assert restored.grad.flatten().round(decimals=3).sign().tolist() == [0, 1, 0]
+
+
+def test_a_stage_loss_trains_through_a_subclasss_forward():
+    class Inverted(FOANet):
+        def forward(self, image):
+            return 1 - super().forward(image)
+
+    network, black = Inverted(4, 2), torch.zeros(1, 3, 4, 4)
+    objective = losses.Objective(dict(stages=dict(type="CurriculumLoss")))
+    assert objective(network, black, black)["loss_stages"] > 0.9
