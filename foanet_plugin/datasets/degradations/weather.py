@@ -26,6 +26,13 @@ def _from_the_front(depth: Pixels, rng: np.random.Generator) -> Pixels:
     return least + (1 - least) * beyond
 
 
+def _receding(rng: np.random.Generator) -> Pixels:
+    """The thickness over level ground, which grows without end towards a horizon."""
+    below = np.linspace(0, 1, 48)[:, None] - rng.uniform(-0.1, 0.35)
+    below = below + rng.uniform(0, 0.04) * fields.smooth_noise((48, 12), 4, rng)
+    return (rng.uniform(0.08, 0.4) / below.clip(0.01)).clip(max=8)
+
+
 def _pair(scene: Pixels, thickness: Pixels, airlight: Pixels, limit: float) -> Sample:
     left = thickness - limit * np.tanh(thickness / limit)
     return dict(
@@ -70,11 +77,13 @@ class Fog(PairDegradation):
         beta: The thickness at the far distance.
         airlight: Its brightness.
         limit: The most thickness that the target has had removed.
+        horizon: The chance that the ground runs on into fog which fills the top of the picture.
     """
 
     beta: Range = (0.8, 4.5)
     airlight: Range = (0.45, 0.98)
     limit: float = 1.4
+    horizon: float = 0.4
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         sky, light = sky_of(sample), self._light(rng)
@@ -82,8 +91,10 @@ class Fog(PairDegradation):
         banks = np.exp(rng.uniform(0, 0.3) * fields.smooth_noise(fields.COARSE, 5, rng))
         beta = np.exp(rng.uniform(*np.log(self.beta)))
         thickness = depth * fields.enlarged(beta * banks, depth)
+        if rng.random() < self.horizon:
+            thickness = thickness * rng.uniform(0.1, 0.5) + fields.enlarged(_receding(rng), depth)
         airlight = fields.enlarged(light, depth)
-        dulled = fields.recoloured(sample["clean"], rng.uniform(0.55, 1), rng.uniform(0.4, 1))
+        dulled = fields.recoloured(sample["clean"], rng.uniform(0.55, 1.15), rng.uniform(0.4, 1.1))
         scene = fields.blended(airlight, dulled * airlight, sky)
         return _pair(scene, fields.spread(thickness), airlight, self.limit)
 
