@@ -26,7 +26,7 @@ test-gpu: $(VENV)/.dev
 
 # MMagic needs old pins and several gigabytes, so it has an environment of its own.
 test-mmagic: .venv-mmagic/.ready
-	.venv-mmagic/bin/pytest tests/outside/mmagic_checks.py tests/outside/spandrel_checks.py
+	.venv-mmagic/bin/pytest tests/outside/mmagic_checks.py tests/outside/reference_checks.py tests/outside/spandrel_checks.py
 
 # Builds the sdist and its wheel, and uses the wheel in a clean environment outside the checkout.
 test-package: $(VENV)/.dev
@@ -40,5 +40,5 @@ $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml setup.py
 
 .venv-mmagic/.ready: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv-mmagic
-	.venv-mmagic/bin/pip install -e ".[mmagic,spandrel]" pytest
+	.venv-mmagic/bin/pip install -e ".[mmagic,metrics,spandrel]" pytest
 	touch $@

@@ -5,7 +5,8 @@ from helpers import photo
 from skimage import color, metrics
 from torch.nn import functional
 
-from foanet_plugin.metrics import Protocol
+from foanet_plugin.metrics import Choices, Protocol
+from foanet_plugin.metrics.protocol import USUAL
 
 GAUSSIAN = dict(gaussian_weights=True, use_sample_covariance=False)
 
@@ -19,7 +20,9 @@ def images(request):
 
 
 def ours(images, **protocol):
-    return Protocol(**protocol).score(*(image.astype(np.float32) for image in images))
+    return Protocol.of(Choices(**protocol).applied_to(USUAL)).score(
+        *(image.astype(np.float32) for image in images)
+    )
 
 
 def their_ssim(a, b, **options):
@@ -75,10 +78,17 @@ def test_ciede2000_matches_scikit_image(images):
         (np.zeros((16, 16, 3)), rng.random((16, 16, 3))),
     ):
         expected = color.deltaE_ciede2000(*map(color.rgb2lab, pair)).mean()
-        assert ours(pair, ciede2000=True)["ciede2000"] == pytest.approx(expected, abs=1e-3)
+        assert ours(pair, metrics=["ciede2000"])["ciede2000"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_border_is_left_out(images):
+    inside = [image[4:-4, 4:-4] for image in images]
+    psnr = metrics.peak_signal_noise_ratio(*inside, data_range=1)
+    expected = dict(psnr=psnr, ssim=their_ssim(*inside, **GAUSSIAN))
+    assert ours(images, crop_border=4) == pytest.approx(expected, abs=1e-5)
 
 
 def test_identical_images_get_finite_top_scores(images):
-    assert ours([images[1]] * 2, ciede2000=True) == pytest.approx(
+    assert ours([images[1]] * 2, metrics=["ciede2000"]) == pytest.approx(
         dict(psnr=100, ssim=1, ciede2000=0), abs=1e-6
     )

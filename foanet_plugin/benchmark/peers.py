@@ -14,22 +14,22 @@ from foanet_plugin.errors import require
 from foanet_plugin.inference import Restorer
 from foanet_plugin.media.pixels import Pixels, convert
 
-_RACES = (
-    ("Paper model", "ffa-net", (620, 460)),
-    ("Paper model", "griddehazenet", (620, 460)),
-    ("Paper model", "gunet-t", (620, 460)),
-    ("Real-time model", "gunet-t", (620, 460)),
-    ("Real-time model", "aod-net", (1920, 1080)),
-    ("Real-time model", "aod-net", (3840, 2160)),
-)
+_PAPER, _REAL_TIME, _SOTS = "Paper model", "Real-time model", (620, 460)
+_BOTH = (_PAPER, _SOTS), (_REAL_TIME, _SOTS)
+#: Peers whose weight class is known meet only the model of that class.
+_RACES = {
+    "ffa-net": _BOTH[:1],
+    "griddehazenet": _BOTH[:1],
+    "aod-net": ((_REAL_TIME, (1920, 1080)), (_REAL_TIME, (3840, 2160))),
+}
 _MULTIPLE = 16  # Peers that halve the image several times are given it padded to this.
 
 
 def against_peers(bench: Bench) -> Iterator[Ratio]:
-    """One ratio for each race whose peer was given. Both sides run on the CPU."""
-    for model, peer, size in _RACES:
-        if peer in bench.peers:
-            network = paper_models(bench)[0] if model == "Paper model" else "general"
+    """Each peer against both models, or against the one of its class. Both sides run on the CPU."""
+    for peer in bench.peers:
+        for model, size in _RACES.get(peer.lower(), _BOTH):
+            network = paper_models(bench)[0] if model == _PAPER else "general"
             width, height = bench.size(*size)
             image = scene(width, height)
             works = partial(Restorer(network, "cpu"), image), _peer(bench.peers[peer], image)

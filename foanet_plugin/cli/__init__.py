@@ -12,6 +12,7 @@ from foanet_plugin import __version__
 from foanet_plugin.cli import (
     benchmark,
     catalogue,
+    comparing,
     console,
     data,
     demo,
@@ -29,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"foanet {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (restoring, scoring, training, data, catalogue, benchmark, demo):
+    for group in (restoring, scoring, training, comparing, data, catalogue, benchmark, demo):
         group.add_commands(commands)
     return parser
 

@@ -3,12 +3,14 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foanet_plugin.errors import ConfigError
 
+if TYPE_CHECKING:
+    from foanet_plugin.metrics import Choices
+
 WEIGHTS_HELP = "a shipped name (see 'foanet models'), a weight file or a checkpoint"
-_PROTOCOL = ("ssim", "channels", "ciede2000")
 
 
 def add_command(
@@ -54,6 +56,17 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     """How to score, and where the scores go."""
     parser.add_argument("--out", type=Path, metavar="JSON", help="scores; a CSV goes beside it")
     parser.add_argument("--report", type=_page, metavar="HTML", help="a page of the worst images")
+    add_protocol(parser)
+
+
+def add_protocol(parser: argparse.ArgumentParser) -> None:
+    """Which scores to compute, and how."""
+    parser.add_argument(
+        "--metrics", nargs="+", action="extend", default=[], metavar="NAME",
+        help="add LPIPS, NIQE, CIEDE2000 or a registered metric of your own",
+    )  # fmt: skip
+    parser.add_argument("--crop-border", type=int, metavar="N", help="leave out N pixels a side")
+    parser.add_argument("--backbone", help="for LPIPS: a name on the Hugging Face hub, or a folder")
     parser.add_argument("--ssim", choices=["gaussian", "uniform", "padded", "downsampled"])
     parser.add_argument("--channels", choices=["rgb", "y"], help="for PSNR and SSIM")
     parser.add_argument("--ciede2000", action="store_true", help="add the colour difference")
@@ -65,9 +78,27 @@ def _page(text: str) -> Path:
     return Path(text)
 
 
-def protocol_of(arguments: argparse.Namespace) -> dict[str, Any]:
+def choices_of(arguments: argparse.Namespace) -> "Choices":
     """The scoring settings that were given."""
-    return {name: value for name in _PROTOCOL if (value := getattr(arguments, name))}
+    from foanet_plugin.metrics import Choices
+
+    names = arguments.metrics + ["CIEDE2000"] * arguments.ciede2000
+    return Choices(
+        names, arguments.ssim, arguments.channels, arguments.crop_border, arguments.backbone
+    )
+
+
+def named(word: str) -> tuple[str | None, str]:
+    """Split ``NAME=VALUE``, unless the whole word is a path.
+
+    >>> named("Ours (s=1)=best.pth"), named("indoor")
+    (('Ours (s=1)', 'best.pth'), (None, 'indoor'))
+    """
+    if "=" not in word or Path(word).exists():
+        return None, word
+    cuts = [n for n, letter in enumerate(word) if letter == "="]
+    cut = next((n for n in cuts if Path(word[n + 1 :]).exists()), cuts[-1])
+    return word[:cut], word[cut + 1 :]
 
 
 def import_components(arguments: argparse.Namespace) -> None:

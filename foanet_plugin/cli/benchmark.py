@@ -9,7 +9,6 @@ from foanet_plugin.cli import arguments as shared
 from foanet_plugin.errors import FoanetError
 
 SUITES = ("model", "large", "peers", "data", "commands", "scaling")
-PEERS = ("ffa-net", "griddehazenet", "gunet-t", "aod-net")
 
 
 def add_commands(commands: Any) -> None:
@@ -21,7 +20,7 @@ def add_commands(commands: Any) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--peer", action="append", default=[], metavar="NAME=FILE.onnx",
-        help=f"a model to time beside ours; the names are {', '.join(PEERS)}",
+        help="a model to time beside ours, under any name",
     )  # fmt: skip
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of slow work")
     parser.add_argument("--scale", type=float, default=1.0, help="shrink sizes, for a quick check")
@@ -38,12 +37,12 @@ def benchmark(arguments: argparse.Namespace) -> None:
     from foanet_plugin.evaluation.results import to_json
     from foanet_plugin.inference.device import keep_freed_memory, pick_device
 
-    peers = {
-        name.lower(): Path(file) for name, _, file in (p.partition("=") for p in arguments.peer)
-    }
-    for name, path in peers.items():
-        if name not in PEERS or not path.is_file():
-            raise FoanetError(f"--peer {name}={path}: give one of {', '.join(PEERS)}, and a file.")
+    peers: dict[str, Path] = {}
+    for name, file in map(shared.named, arguments.peer):
+        name = name or Path(file).stem
+        if name in peers or not Path(file).is_file():
+            raise FoanetError(f"--peer {name}={file}: give an ONNX file, under a name of its own.")
+        peers[name] = Path(file)
     check_spares(peers.values(), [arguments.out])
     keep_freed_memory()
     bench = Bench(pick_device(arguments.device), max(1, arguments.repeats), arguments.scale, peers)

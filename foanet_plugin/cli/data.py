@@ -1,4 +1,4 @@
-"""``foanet pack``, ``check`` and ``synthesize``."""
+"""``foanet pack``, ``check``, ``config``, ``browse`` and ``synthesize``."""
 
 import argparse
 from pathlib import Path
@@ -20,6 +20,13 @@ def add_commands(commands: Any) -> None:
     parser = shared.add_command(commands, "check", check)
     shared.add_config(parser)
     parser.add_argument("--sample", type=int, default=100, help="pairs read for the input's PSNR")
+
+    shared.add_config(shared.add_command(commands, "config", config))
+
+    parser = shared.add_command(commands, "browse", browse)
+    shared.add_config(parser)
+    parser.add_argument("-o", "--out", type=Path, required=True, metavar="SHEET.png")
+    parser.add_argument("--count", type=int, default=16, help="samples to show (default: 16)")
 
     parser = shared.add_command(commands, "synthesize", synthesize)
     shared.add_config(parser, optional=False)
@@ -95,6 +102,24 @@ def check(arguments: argparse.Namespace) -> None:
             print(f"No scene is in both the training and the {name} set.")
     if problems:
         raise DataError("\n".join(problems))
+
+
+def config(arguments: argparse.Namespace) -> None:
+    """Print a config with its bases, defaults and options resolved."""
+    from foanet_plugin.config import schema
+    from foanet_plugin.engine.assembly import config_text
+
+    settings = shared.settings_of(arguments, "train")
+    schema.check(settings)
+    print(config_text(settings), end="")
+
+
+def browse(arguments: argparse.Namespace) -> None:
+    """Picture a run's first samples exactly as the network gets them."""
+    from foanet_plugin.report.sheet import write_sheet
+
+    write_sheet(arguments.out, shared.settings_of(arguments, "train"), arguments.count)
+    print(f"Wrote {arguments.out}: each input is above its target.")
 
 
 def synthesize(arguments: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ from foanet_plugin.errors import ConfigError
 if TYPE_CHECKING:
     from foanet_plugin.datasets import Pair
     from foanet_plugin.engine.testing import Tested
+    from foanet_plugin.metrics import Choices
 
 
 def add_commands(commands: Any) -> None:
@@ -102,7 +103,7 @@ def test(arguments: argparse.Namespace) -> None:
     from foanet_plugin.evaluation.results import check_results_path
 
     settings = _settings(arguments, "test")
-    _apply_protocol(settings, shared.protocol_of(arguments))
+    _apply_protocol(settings, shared.choices_of(arguments))
     out = check_results_path(
         arguments.out or Path(settings["work_dir"], "metrics.json").expanduser()
     )
@@ -117,23 +118,13 @@ def test(arguments: argparse.Namespace) -> None:
         _present(tested, out, arguments.report, keep_earlier=not arguments.out)
 
 
-def _apply_protocol(settings: dict[str, Any], given: dict[str, Any]) -> None:
-    """Let --ssim, --channels and --ciede2000 change the config's metrics."""
-    from foanet_plugin.config.schema import as_list, metric_configs
+def _apply_protocol(settings: dict[str, Any], choices: "Choices") -> None:
+    """Let the command line change the config's metrics."""
+    from foanet_plugin.engine.testing import metric_lists
 
-    for cfg in metric_configs(settings["test_evaluator"]):
-        if "channels" in given and cfg.get("type") in ("PSNR", "SSIM"):
-            cfg["channels"] = given["channels"]
-        if "ssim" in given and cfg.get("type") == "SSIM":
-            cfg["variant"] = given["ssim"]
-    if "ciede2000" in given:
-        parts = as_list(settings["test_evaluator"])
-        apart = all(isinstance(part, list) or "metrics" in part for part in parts)
-        lists = [list(metric_configs(part)) for part in (parts if apart else [parts])]
-        for metrics in lists:
-            if all(cfg.get("type") != "CIEDE2000" for cfg in metrics):
-                metrics.append(dict(type="CIEDE2000", prefix=metrics[0].get("prefix")))
-        settings["test_evaluator"] = lists
+    lists = metric_lists(settings["test_evaluator"])
+    if (changed := [choices.applied_to(metrics) for metrics in lists]) != lists:
+        settings["test_evaluator"] = changed
 
 
 def _present(tested: list["Tested"], out: Path, report: Path | None, keep_earlier: bool) -> None:

@@ -89,6 +89,13 @@ def run_test(
     return tested
 
 
+def metric_lists(evaluator: Any) -> list[list[dict[str, Any]]]:
+    """The metrics' configs: one list for all sets, or one for each."""
+    parts = schema.as_list(evaluator)
+    apart = all(isinstance(part, list) or "metrics" in part for part in parts)
+    return [list(schema.metric_configs(part)) for part in (parts if apart else [parts])]
+
+
 def _model(configured: Mapping[str, Any], weights: str, force: bool) -> dict[str, Any]:
     described, network = read_weights(weights).network, configured.get("network")
     if described and not force:

@@ -71,9 +71,14 @@ class Results:
         table, keys = io.StringIO(), list(self.means)
         writer = csv.writer(table)
         writer.writerow(["name", *keys])
-        for name, scores, _ in self.rows:  # A quote stops spreadsheets from running a name.
-            writer.writerow(["'" * name.startswith(_FORMULA_STARTS) + name, *map(scores.get, keys)])
+        for name, scores, _ in self.rows:
+            writer.writerow([as_text(name), *map(scores.get, keys)])
         files.write(path.with_suffix(".csv"), table.getvalue())
+
+
+def as_text(cell: str) -> str:
+    """A CSV cell that no spreadsheet runs as a formula."""
+    return "'" * cell.startswith(_FORMULA_STARTS) + cell
 
 
 def to_json(content: Any) -> str:

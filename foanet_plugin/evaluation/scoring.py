@@ -13,17 +13,21 @@ from foanet_plugin.datasets.sources.matching import images_in
 from foanet_plugin.errors import DataError, examples
 from foanet_plugin.evaluation.results import Row
 from foanet_plugin.jobs import threaded
-from foanet_plugin.media.pixels import convert
+from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.metrics import Protocol
 
 log = logging.getLogger(__name__)
 
-_SIDES = "degraded", "clean"
 
+def pairs_to_score(restored: Path, clean: Path | None) -> list[Pair]:
+    """Pair two folders by the data sets' rules, or take two files as one pair.
 
-def pairs_to_score(restored: Path, clean: Path) -> list[Pair]:
-    """Pair two folders by the data sets' rules, or take two files as one pair."""
-    if restored.is_file() and clean.is_file():
+    With no ground truth each image is paired with itself, for metrics that need none.
+    """
+    if clean is None:
+        paths = {restored.stem: restored} if restored.is_file() else images_in(restored)
+        pairs = [Pair(name, name, ImageFile(x), ImageFile(x)) for name, x in paths.items()]
+    elif restored.is_file() and clean.is_file():
         pairs = [Pair(restored.stem, clean.stem, ImageFile(clean), ImageFile(restored))]
     else:
         pairs = TwoFolders(str(restored), str(clean)).pairs(Path())
@@ -40,12 +44,16 @@ def score_files(pairs: Sequence[Pair], protocol: Protocol) -> Iterator[Row]:
 
     def score(pair: Pair) -> Row:
         sample = pair.read()
-        images = (np.ascontiguousarray(convert(sample[side], np.float32)) for side in _SIDES)
-        try:
-            return Row(pair.name, protocol.score(*images), digest(sample["clean"]))
-        except ValueError as error:
-            raise DataError(
-                f"Cannot score {pair.degraded} against {pair.clean}: {error}. Remove the pair."
-            ) from error
+        return score_pair(pair, sample["degraded"], sample["clean"], protocol)
 
     return threaded(score, pairs)
+
+
+def score_pair(pair: Pair, restored: Pixels, clean: Pixels, protocol: Protocol) -> Row:
+    """The row of one result. Both images are RGB, each in its own bit depth."""
+    images = (np.ascontiguousarray(convert(x, np.float32)) for x in (restored, clean))
+    try:
+        return Row(pair.name, protocol.score(*images), digest(clean))
+    except ValueError as error:
+        what = " against ".join(dict.fromkeys(map(str, (pair.degraded or pair.name, pair.clean))))
+        raise DataError(f"Cannot score {what}: {error}. Leave it out.") from error

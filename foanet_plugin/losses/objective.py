@@ -12,11 +12,15 @@ from foanet_plugin.registry import MODELS
 
 
 class StageLoss(nn.Module):
-    """A loss called with ``(stages, degraded, clean)``. Any other gets ``(restored, clean)``."""
+    """A loss called with ``(stages, degraded, clean)``."""
+
+
+class InputLoss(nn.Module):
+    """A loss called with ``(restored, degraded, clean)``."""
 
 
 class Objective(nn.ModuleDict):
-    """Losses by name; None removes one."""
+    """Losses by name; None removes one. An ordinary loss is called with ``(restored, clean)``."""
 
     def __init__(self, losses: Mapping[str, Mapping[str, Any] | None]) -> None:
         if not isinstance(losses, Mapping) or not any(losses.values()):
@@ -38,8 +42,9 @@ class Objective(nn.ModuleDict):
         for stages in scales:
             start, target = (_resized(image, stages[-1]) for image in (degraded, clean))
             for name, loss in self.items():
-                staged = isinstance(loss, StageLoss)
-                value = loss(stages, start, target) if staged else loss(stages[-1], target)
+                result = stages if isinstance(loss, StageLoss) else stages[-1]
+                sees_input = isinstance(loss, StageLoss | InputLoss)
+                value = loss(result, start, target) if sees_input else loss(result, target)
                 key = f"loss_{name}"
                 values[key] = values[key] + value if key in values else value
         return values

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import l1_loss
+from torch.nn.functional import conv2d, l1_loss, mse_loss
 
 from foanet_plugin.errors import ConfigError
 from foanet_plugin.losses.objective import StageLoss
@@ -32,6 +32,25 @@ def gradient_error(restored: Tensor, clean: Tensor) -> Tensor:
 def rms_contrast(image: Tensor, eps: float = 1e-6) -> Tensor:
     """The standard deviation of each image's intensity; ``eps`` keeps a flat one's slope finite."""
     return (image.mean(1).flatten(1).var(1, correction=0) + eps).sqrt().mean()
+
+
+def ssim(a: Tensor, b: Tensor, size: int = 11, sigma: float = 1.5) -> Tensor:
+    """The default SSIM metric, with a slope. A smaller image gets a smaller window."""
+    size = min(size, *a.shape[2:])
+    offsets = torch.arange(size, dtype=a.dtype, device=a.device) - (size - 1) / 2
+    moments = torch.cat([a, b, a * a + b * b, a * b], 1)
+    count = moments.shape[1]
+    window = (-offsets.square() / (2 * sigma**2)).softmax(0).expand(count, 1, 1, size)
+    blurred = conv2d(conv2d(moments, window, groups=count), window.mT, groups=count)
+    mean_a, mean_b, squares, product = blurred.chunk(4, 1)
+    cross, power = mean_a * mean_b, mean_a.square() + mean_b.square()
+    luminance = (2 * cross + 0.01**2) / (power + 0.01**2)
+    return (luminance * (2 * (product - cross) + 0.03**2) / (squares - power + 0.03**2)).mean()
+
+
+def _precise(image: Tensor) -> Tensor:
+    """At least float32: bfloat16 has no FFT, and loses a variance to rounding."""
+    return image.to(torch.promote_types(image.dtype, torch.float32))
 
 
 class _Weighted(nn.Module):
@@ -90,6 +109,44 @@ class L1Loss(_Weighted):
 
     def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
         return self.weight * l1_loss(restored, clean)
+
+
+@MODELS.register_module()
+class MSELoss(_Weighted):
+    """The mean squared error of the result."""
+
+    def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
+        return self.weight * mse_loss(restored, clean)
+
+
+@MODELS.register_module()
+class CharbonnierLoss(_Weighted):
+    """The mean of ``sqrt(error**2 + eps**2)``: L1, rounded near zero."""
+
+    def __init__(self, weight: float = 1.0, eps: float = 1e-3) -> None:
+        super().__init__(weight)
+        self.eps = eps
+
+    def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
+        return self.weight * ((restored - clean).square() + self.eps**2).sqrt().mean()
+
+
+@MODELS.register_module()
+class SSIMLoss(_Weighted):
+    """One minus the structural similarity."""
+
+    def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
+        with torch.autocast(restored.device.type, enabled=False):
+            return self.weight * (1 - ssim(_precise(restored), _precise(clean)))
+
+
+@MODELS.register_module()
+class FFTLoss(_Weighted):
+    """The L1 distance between the real and imaginary parts of the unscaled spectra."""
+
+    def forward(self, restored: Tensor, clean: Tensor) -> Tensor:
+        spectrum = torch.fft.fft2(_precise(restored - clean))
+        return self.weight * torch.view_as_real(spectrum).abs().mean()
 
 
 @MODELS.register_module()

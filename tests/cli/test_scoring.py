@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import hazed, photo, save
-from skimage import io, metrics
+from skimage import data, io, metrics
 
 from foanet_plugin.benchmark import reading, timing
 from foanet_plugin.cli import build_parser
@@ -22,7 +22,9 @@ def loaded(name):
     return json.loads(Path(name).read_text())
 
 
-@pytest.mark.parametrize("protocol", [[], ["--ssim", "padded", "--channels", "y", "--ciede2000"]])
+@pytest.mark.parametrize(
+    "protocol", [[], ["--ssim", "padded", "--channels", "y", "--ciede2000", "--crop-border", "3"]]
+)
 def test_scoring_the_saved_pngs_gives_the_test_commands_numbers(foanet, reside, protocol):
     text = foanet(
         "test", "foanet_its", "indoor", "--out", "a.json", "--save-dir", "saved", *protocol
@@ -33,6 +35,15 @@ def test_scoring_the_saved_pngs_gives_the_test_commands_numbers(foanet, reside, 
         assert tested[key] == pytest.approx(scored[key], abs=1e-5), key
     assert f"{tested['input_psnr']:.4f}" in text and f"{tested['ssim']:.4f}" in text
     assert tested["protocol"]["channels"] == ("y" if protocol else "rgb")
+
+
+def test_a_folder_with_no_ground_truth_gets_niqe(foanet):
+    save("a/astronaut.png", data.astronaut())
+    foanet("score", "a", "--out", "m.json")
+    assert loaded("m.json")["niqe"] == pytest.approx(3.1004, abs=1e-2)  # MMagic's, in float64.
+    assert "needs ground truth" in foanet("score", "a", "--metrics", "psnr", fails=True).text
+    save("a/flat.png", np.full((200, 200, 3), 90, np.uint8))
+    assert "flat.png" in foanet("score", "a", fails=True).text
 
 
 def test_saving_never_replaces_the_data(foanet, reside):
@@ -138,11 +149,14 @@ def test_the_benchmark_measures_every_suite(foanet):
         1,
         "--peer",
         "aod-net=peer.onnx",
+        "--peer",
+        "My Net=peer.onnx",
         "--out",
         "b.json",
     )
     results = loaded("b.json")["results"]
     assert len({(row["work"], row["against"]) for row in results}) == len(results) >= 15
+    assert sum(row["against"] == "My Net" for row in results) == 2
 
 
 def test_the_benchmark_reports_each_sides_own_time(foanet, monkeypatch):

@@ -1,0 +1,1 @@
+"""Several methods on several test sets, as the table and the figure of a paper."""
