@@ -24,6 +24,7 @@ Box = tuple[int, int, int]  # Left, top and side, in pixels.
 
 _COLOURS = "#ff3b30", "#00c8ff", "#ffd60a", "#30d158"
 _WIDTH, _GAP, _CAPTION = 2.0, 0.05, 0.24  # In inches.
+_CAPTION_POINTS = 250  # Font size times letters, for a line that fills a column.
 _SHOWN_SIDE, _SEARCHED_SIDE = 800, 200
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}
 
@@ -156,4 +157,5 @@ def _picture(figure: Figure, image: Pixels, inches: tuple[float, ...]) -> Any:
 
 def _text(figure: Figure, column: int, y: float, text: str, anchor: str) -> None:
     middle = (column * (_WIDTH + _GAP) + _WIDTH / 2) / figure.get_figwidth()
-    figure.text(middle, y, text, ha="center", va=anchor, size=8 if anchor == "top" else 9)
+    size = min(8, _CAPTION_POINTS / len(text)) if anchor == "top" else 9
+    figure.text(middle, y, text, ha="center", va=anchor, size=size)
