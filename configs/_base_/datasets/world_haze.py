@@ -15,8 +15,8 @@ _kinds = dict(
     blank=dict(type="Blank"),
 )
 _odds = dict(
-    rooms=dict(none=10, room=75, smoke=15),
-    scenes=dict(none=11, even=39, aerial=13, fog=16, night=3, smoke=14, blank=4),
+    rooms=dict(none=8, room=82, smoke=10),
+    scenes=dict(none=8, even=36, aerial=17, fog=22, night=3, smoke=10, blank=4),
     skies=dict(none=45, even=35, aerial=10, fog=10),
 )
 _hazed = {
@@ -99,11 +99,11 @@ _train = dict(
     degradation=dict(
         type="Chain",
         steps=dict(
-            foreground=dict(type="Foreground", chance=0.15),
+            foreground=dict(type="Foreground", chance=0.25),
             dim=dict(type="Grading", exposure=(0.1, 0.8), cast=0.02, chance=0.05),
             grey=dict(type="Grading", exposure=(1, 1), cast=0, saturation=(0, 0), chance=0.02),
             borders=dict(type="Borders", chance=0.05),
-            caption=dict(type="Caption", chance=0.08),
+            caption=dict(type="Caption", chance=0.2),
             jpeg=dict(type="JPEG", quality=(90, 99), chance=0.05),
         ),
     ),

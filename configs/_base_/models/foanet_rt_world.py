@@ -10,5 +10,5 @@ model = dict(
         encoder=dict(type="MobileNetFeatures"),
         head=dict(type="VeilHead"),
     ),
-    losses=dict(psnr=dict(ceiling=35, clip=True)),
+    losses=dict(psnr=dict(ceiling=30, clip=True)),
 )
