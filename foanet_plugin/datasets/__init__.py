@@ -1,6 +1,6 @@
 """Data sets: where pairs come from, how they are packed, and how samples are drawn."""
 
-from foanet_plugin.datasets.degradations.blanks import Blank
+from foanet_plugin.datasets.degradations.blanks import Blank, SpareBlanks
 from foanet_plugin.datasets.degradations.blur import MotionBlur
 from foanet_plugin.datasets.degradations.camera import JPEG, Grading, Turn
 from foanet_plugin.datasets.degradations.composing import Chain, OneOf, Unchanged
@@ -48,6 +48,7 @@ __all__ = [
     "SIDArrays",
     "SIDRaw",
     "Smoke",
+    "SpareBlanks",
     "Thinning",
     "Turn",
     "TwoFolders",

@@ -17,7 +17,7 @@ from foanet_plugin.registry import DATASETS, TRANSFORMS
 
 HAZES = ["AerialHaze", "Fog", "NightFog", "Smoke"]
 OVERLAYS = ["Foreground", "Borders", "Caption"]
-OTHERS = ["Blank", "Drift", "Grading", "JPEG", "Thinning", "Turn", "Unchanged"]
+OTHERS = ["Blank", "Drift", "Grading", "JPEG", "SpareBlanks", "Thinning", "Turn", "Unchanged"]
 HALF = dict(type="ITSHaze", beta=(np.log(2), np.log(2)), airlight=(1, 1))
 
 
@@ -70,6 +70,15 @@ def test_an_overlay_is_the_same_on_both_sides(name):
     haze = (sample["degraded"] - sample["clean"]).mean(2)
     covered, open_ = haze < 0.125, haze > 0.2499
     assert 0 < covered.mean() < 0.7 and np.abs(sample["clean"] - clean)[open_].max() < 1e-3
+
+
+def test_a_blank_top_is_spared_and_a_scene_that_shows_is_not():
+    clean = data.coffee()[::4, ::4] / np.float32(255)
+    clean[:40] = 0.05
+    hazy = 0.5 * clean + 0.4
+    target = made("SpareBlanks", clean=clean, degraded=hazy)["clean"]
+    np.testing.assert_allclose(target[:25], 0.8 * hazy[:25], atol=0.01)
+    assert np.array_equal(target[50:], clean[50:])
 
 
 def test_drift_moves_haze_to_the_other_side():

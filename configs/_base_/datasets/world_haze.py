@@ -16,7 +16,7 @@ _kinds = dict(
 )
 _odds = dict(
     rooms=dict(none=8, room=82, smoke=10),
-    scenes=dict(none=8, even=36, aerial=17, fog=22, night=3, smoke=10, blank=4),
+    scenes=dict(none=8, even=36, aerial=17, fog=22, night=3, smoke=9, blank=5),
     skies=dict(none=45, even=35, aerial=10, fog=10),
 )
 _hazed = {
@@ -99,6 +99,7 @@ _train = dict(
     degradation=dict(
         type="Chain",
         steps=dict(
+            spare=dict(type="SpareBlanks"),
             foreground=dict(type="Foreground", chance=0.25),
             dim=dict(type="Grading", exposure=(0.1, 0.8), cast=0.02, chance=0.05),
             grey=dict(type="Grading", exposure=(1, 1), cast=0, saturation=(0, 0), chance=0.02),

@@ -1,4 +1,4 @@
-"""Pictures with little contrast and no haze."""
+"""Blank pictures and blank parts of pictures, which a model must leave as they are."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ from foanet_plugin.datasets.pairs import PairDegradation, Sample
 from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.registry import TRANSFORMS
 
+_SIZE = 128, 128
+
 
 @TRANSFORMS.register_module()
 @dataclass
@@ -18,7 +20,7 @@ class Blank(PairDegradation):
 
     Args:
         grain: The largest standard deviation of its texture.
-        shapes: The chance of flat shapes on it, as in a slide or a screenshot.
+        shapes: The chance of flat shapes on it, as in a slide, and that of a soft patch.
     """
 
     grain: float = 0.015
@@ -35,10 +37,47 @@ class Blank(PairDegradation):
         for _ in range(rng.integers(1, 7) if rng.random() < self.shapes else 0):
             start, end = rng.integers([width, height], size=(2, 2)).tolist()
             cv2.rectangle(picture, start, end, _colour(rng).tolist(), int(rng.choice([-1, -1, 1])))
+        if rng.random() < self.shapes:  # A soft patch of light or shade, or a thing out of focus.
+            away = fields.distance_from(*rng.uniform(0.2, 0.8, 2)) / rng.uniform(0.08, 0.3)
+            patch = fields.enlarged(1 / (1 + away ** rng.uniform(2, 12)), picture)
+            picture += fields.spread(patch * rng.uniform(-0.15, 0.45))
         if rng.random() < 0.4:
             texture = fields.smooth_noise(picture.shape, int(rng.integers(48, 160)), rng)
             picture += fields.spread(self.grain * rng.random() ** 2 * texture)
         return dict(degraded=picture, clean=picture)
+
+
+@TRANSFORMS.register_module()
+@dataclass
+class SpareBlanks(PairDegradation):
+    """Stops a target from darkening a wide, blank area that reaches the top of the picture.
+
+    Nothing tells thick haze over a dark scene there from a sky or a wall.
+
+    Args:
+        least: The share of its brightness that such an area keeps.
+        detail: What counts as blank, at 128 pixels a side and as a share of the brightness.
+    """
+
+    least: float = 0.8
+    detail: float = 0.0045
+
+    def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        degraded, clean = sample["degraded"], sample["clean"]
+        hazy, clear = (
+            cv2.resize(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY), _SIZE, interpolation=cv2.INTER_AREA)
+            for x in (degraded, clean)
+        )
+        level = cv2.blur(hazy, (7, 7)) + 1e-3
+        blank = cv2.blur(np.abs(hazy - cv2.blur(hazy, (3, 3))), (7, 7)) < self.detail * level
+        wide = cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_OPEN, np.ones((9, 49), np.uint8))
+        if not wide[0].any():
+            return {}
+        _, parts = cv2.connectedComponents(wide)
+        open_ = np.isin(parts, parts[0][parts[0] > 0]).astype(np.float32)
+        lost = (1 - cv2.blur(clear, (7, 7)) / level).clip(1e-3)
+        spared = cv2.blur(open_, (11, 11)) * (1 - (1 - self.least) / lost).clip(0)
+        return dict(clean=fields.blended(degraded, clean, fields.enlarged(spared, clean)))
 
 
 def _colour(rng: np.random.Generator) -> Pixels:
