@@ -41,6 +41,8 @@ class SpectrumLoss(nn.Module):
 class WorstError(ImageMetric):
     """The largest difference in an image."""
 
+    higher_is_better = False
+
     def score(self, image: Image, clean: Image) -> float:
         return float(abs(image - clean).max())
 

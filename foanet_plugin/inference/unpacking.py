@@ -11,12 +11,10 @@ from torch import Tensor
 from foanet_plugin.errors import MediaError
 from foanet_plugin.inference.tensors import Frame, as_floats, from_floats
 from foanet_plugin.inference.visibility import visible_part
-from foanet_plugin.media.pixels import MAX_PIXELS, Pixels, from_rgb, has_alpha, to_rgb
+from foanet_plugin.media.pixels import MAX_PIXELS, SLACK, Pixels, from_rgb, has_alpha, to_rgb
 
 #: Frames, and how to put such frames back together.
 Unpacked = tuple[list[Frame], Callable[[list[Frame]], Any]]
-
-_SLACK = 0.25  # Resampling overshoots [0, 1] a little; more than this is another scale.
 
 
 def unpack(image: Any) -> Unpacked:
@@ -54,7 +52,7 @@ def _check(samples: Any, dtype: str, pixels: int) -> None:
         raise MediaError(f"The image is above {MAX_PIXELS // 10**6} megapixels. Reduce it.")
     if dtype.startswith(("float", "bfloat")):
         low, high = float(samples.min()), float(samples.max())
-        if not (low >= -_SLACK and high <= 1 + _SLACK):
+        if not (low >= -SLACK and high <= 1 + SLACK):
             raise MediaError(f"The float image runs from {low:g} to {high:g}. Scale it to [0, 1].")
     elif dtype not in ("uint8", "uint16"):
         raise MediaError(f"The image is {dtype}. Pass uint8, uint16 or floats in [0, 1].")

@@ -10,7 +10,7 @@ from foanet_plugin.errors import MediaError
 Pixels = NDArray[Any]
 
 MAX_PIXELS = 250_000_000
-_SLACK = 0.25  # Resampling overshoots [0, 1] a little; more than this is another scale.
+SLACK = 0.25  # Resampling overshoots [0, 1] a little; more than this is another scale.
 
 
 def peak(dtype: DTypeLike) -> float:
@@ -41,7 +41,7 @@ def check_range(pixels: Pixels, name: str, white: float = 1.0) -> None:
     low, high = pixels.min(), pixels.max()
     if not np.isfinite([low, high]).all():
         raise MediaError(f"{name} holds NaN or infinity. Replace those pixels.")
-    if low < -_SLACK * white or high > (1 + _SLACK) * white:
+    if low < -SLACK * white or high > (1 + SLACK) * white:
         raise MediaError(
             f"{name} holds floats from {low:g} to {high:g}. Scale them to [0, {white:g}]."
         )

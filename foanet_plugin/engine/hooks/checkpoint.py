@@ -155,6 +155,8 @@ def _keep_if_best(runner: Runner, path: Path, key: str, score: float, sign: int)
         names = (pair.name for pair in getattr(loader.dataset, "pairs", ()))
         protocol = asdict(protocol_of(evaluator.metrics))
         parts += [data_fingerprint(loader.dataset), str(protocol), *names]
+        borders = (getattr(metric, "crop_border", 0) for metric in evaluator.metrics)
+        parts += [f"less {border}" for border in borders if border]
     validation, best = digest(*parts), read_weights(path).card if path.exists() else {}
     if best.get("validation_set") == validation and key in best and sign * (score - best[key]) <= 0:
         return
