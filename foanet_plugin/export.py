@@ -71,7 +71,7 @@ def export_onnx(network: nn.Module, path: Path) -> float:
 
 def _statements(fitted: Fitted) -> Contract:
     """A graph can be run only whole or in tiles, and tiles would each get their own maps."""
-    strategy = "whole" if fitted.contract.strategy in ("whole", "maps") else "tiled"
+    strategy = "tiled" if fitted.contract.strategy in ("tiled", "banded") else "whole"
     return fitted.contract._replace(size_multiple=fitted.multiple, strategy=strategy)
 
 

@@ -37,11 +37,18 @@ def add_commands(commands: Any) -> None:
 
 
 def _add_restorer(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--weights", default="general", help=shared.WEIGHTS_HELP)
+    parser.add_argument(
+        "--weights", action="append",
+        help=f"{shared.WEIGHTS_HELP}; repeat it to apply several in order (default: general)",
+    )  # fmt: skip
     parser.add_argument("--strength", type=float, default=1.0, help="from 0 to 2 (default: 1)")
     parser.add_argument("--device", help="cpu or cuda (default: a GPU if there is one)")
-    parser.add_argument("--memory", type=float, metavar="GB", help="work in bands above this")
+    parser.add_argument("--memory", type=float, metavar="GB", help="work in parts above this")
     shared.add_imports(parser)
+
+
+def _weights(arguments: argparse.Namespace) -> list[str]:
+    return arguments.weights or ["general"]
 
 
 def _restorer(arguments: argparse.Namespace) -> "Restorer":
@@ -54,7 +61,7 @@ def _restorer(arguments: argparse.Namespace) -> "Restorer":
         keep_freed_memory()
         shared.import_components(arguments)
         memory = arguments.memory and arguments.memory * 1e9
-        return Restorer(arguments.weights, arguments.device, arguments.strength, memory)
+        return Restorer(_weights(arguments), arguments.device, arguments.strength, memory)
 
 
 @contextmanager
@@ -95,8 +102,8 @@ def restore(arguments: argparse.Namespace) -> None:
         plan(arguments.inputs, arguments.out, arguments.overwrite),
         not arguments.no_steady,
     )
-    weights = shipped().get(arguments.weights, Path(arguments.weights))
-    provenance = Provenance([weights], arguments.strength, steady)
+    weights = [shipped().get(name, Path(name)) for name in _weights(arguments)]
+    provenance = Provenance(weights, arguments.strength, steady)
     for failure in work.unreadable:
         print(f"error: {unreadable(failure)}", file=sys.stderr)
     outcomes = []

@@ -1,8 +1,11 @@
 """The ways to run a network on a frame. What the network states chooses one."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -23,7 +26,7 @@ from foanet_plugin.inference.tensors import (
     to_batch,
     to_frame,
 )
-from foanet_plugin.media.pixels import Pixels
+from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.networks.contract import contract_of, speaks_for_forward
 from foanet_plugin.networks.correction import apply_correction
 from foanet_plugin.networks.openmp import one_thread
@@ -224,12 +227,49 @@ class ByMaps(Whole):
         return frame.shape[0], frame.shape[1]
 
 
+class InTurn(Whole):
+    """Each of a cascade's networks by its own strategy, with nothing rounded between them."""
+
+    def __init__(self, network: nn.Module, device: torch.device, budget: float) -> None:
+        super().__init__(network, device, budget)
+        self.parts = [strategy_for(x, device, budget) for x in self.network.networks.values()]
+        # The caller's steadier stays unused, and is the pattern for one for each network.
+        self._steadiers: WeakKeyDictionary[Steadier, list[Steadier]] = WeakKeyDictionary()
+
+    def trace(self, frame: Frame) -> Traced:
+        """One stage for each network."""
+        frames = [_typed_like(result, frame) for result in self._results(frame, None)]
+        return Traced(frames, np.empty((len(frames), 0), np.float32))
+
+    def _whole(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
+        result = deque(self._results(frame, steadier), maxlen=1).pop()
+        return _typed_like(result, frame, strength)
+
+    def _results(self, frame: Frame, steadier: Steadier | None) -> Iterator[Frame]:
+        if steadier and steadier not in self._steadiers:
+            self._steadiers[steadier] = [deepcopy(steadier) for _ in self.parts]
+        frame = frame if isinstance(frame, Tensor) else convert(frame, np.float32)
+        for number, part in enumerate(self.parts):
+            frame = part.restore(frame, 1.0, steadier and self._steadiers[steadier][number])
+            yield frame
+
+
 def strategy_for(network: nn.Module, device: torch.device, budget: float) -> Whole:
     """The strategy that the network states. Bands need reaches, and give way to tiles without."""
     name = contract_of(network).strategy
     if name == "banded" and not bands.can_band(network):
         name = "tiled"
-    return dict(whole=Whole, tiled=Tiled, banded=Banded, maps=ByMaps)[name](network, device, budget)
+    kinds = dict(whole=Whole, tiled=Tiled, banded=Banded, maps=ByMaps, cascade=InTurn)
+    return kinds[name](network, device, budget)
+
+
+def _typed_like(result: Frame, frame: Frame, strength: float = 1.0) -> Frame:
+    """A float result in the form of its frame, with its change scaled."""
+    device = frame.device if isinstance(frame, Tensor) else torch.device("cpu")
+    batch = to_batch(result, device)
+    return to_frame(
+        batch if strength == 1 else to_batch(frame, device).lerp(batch, strength), frame
+    )
 
 
 def _adjusted(image: Tensor, result: Tensor, strength: float, steadier: Steadier | None) -> Tensor:

@@ -10,6 +10,7 @@ _NEEDS = dict(
     tiled=(),
     banded=("render", "backbone", "block", "channels", "stages"),
     maps=("estimate", "thumbnail_side"),
+    cascade=("networks",),
 )
 
 
@@ -20,7 +21,7 @@ class Contract(NamedTuple):
         task: What it restores, such as ``dehaze``.
         size_multiple: Its input's height and width must be multiples of this.
         reach: No pixel's result depends on pixels further away than this.
-        strategy: How it runs: ``whole``, ``tiled``, ``banded`` or ``maps``.
+        strategy: How it runs: ``whole``, ``tiled``, ``banded``, ``maps`` or ``cascade``.
         fixed_size: The only height and width that it takes.
     """
 
@@ -34,7 +35,7 @@ class Contract(NamedTuple):
 def contract_of(network: Any) -> Contract:
     """Read and check a network's statements.
 
-    Maps and bands bypass ``forward``, so a subclass that changes it does not inherit them.
+    Maps, bands and cascades bypass ``forward``, so a subclass that changes it loses them.
 
     >>> from torch import nn
     >>> contract_of(nn.Conv2d(3, 3, 1)).strategy
@@ -58,7 +59,7 @@ def contract_of(network: Any) -> Contract:
     if needs and not speaks_for_forward(
         network, "strategy" if hasattr(type(network), "strategy") else needs[0]
     ):
-        return contract._replace(strategy="whole" if strategy == "maps" else "tiled")
+        return contract._replace(strategy="tiled" if strategy == "banded" else "whole")
     return contract
 
 
