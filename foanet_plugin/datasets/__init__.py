@@ -1,14 +1,17 @@
 """Data sets: where pairs come from, how they are packed, and how samples are drawn."""
 
 from foanet_plugin.datasets.degradations.blanks import Blank, SpareBlanks
-from foanet_plugin.datasets.degradations.blur import MotionBlur
+from foanet_plugin.datasets.degradations.blur import CameraBlur, MotionBlur, Softening
 from foanet_plugin.datasets.degradations.camera import JPEG, Grading, Turn
 from foanet_plugin.datasets.degradations.composing import Chain, OneOf, Unchanged
+from foanet_plugin.datasets.degradations.darkness import Darkness
 from foanet_plugin.datasets.degradations.haze import ITSHaze, VariedHaze
+from foanet_plugin.datasets.degradations.noise import CameraNoise
 from foanet_plugin.datasets.degradations.overlays import Borders, Caption, Foreground
 from foanet_plugin.datasets.degradations.sky import RandomSky
 from foanet_plugin.datasets.degradations.smoke import Drift, Smoke, Thinning
 from foanet_plugin.datasets.degradations.weather import AerialHaze, Fog, NightFog
+from foanet_plugin.datasets.framing import ViewOrCrop
 from foanet_plugin.datasets.pairs import ImageFile, Pair, PairDegradation, PairSource
 from foanet_plugin.datasets.sources.folders import FolderPairs, TwoFolders
 from foanet_plugin.datasets.sources.foreign import LmdbPairs
@@ -22,8 +25,11 @@ __all__ = [
     "AerialHaze",
     "Blank",
     "Borders",
+    "CameraBlur",
+    "CameraNoise",
     "Caption",
     "Chain",
+    "Darkness",
     "Drift",
     "Fog",
     "FolderPairs",
@@ -48,10 +54,12 @@ __all__ = [
     "SIDArrays",
     "SIDRaw",
     "Smoke",
+    "Softening",
     "SpareBlanks",
     "Thinning",
     "Turn",
     "TwoFolders",
     "Unchanged",
     "VariedHaze",
+    "ViewOrCrop",
 ]
