@@ -1,0 +1,14 @@
+# Blind denoising of camera JPEGs, learnt from synthetic noise: 3 hours on one CPU core.
+_base_ = [
+    "_base_/models/foanet_multiscale.py",
+    "_base_/datasets/camera_noise.py",
+    "_base_/schedules/hours.py",
+    "_base_/runtime.py",
+]
+
+_steps = 200_000
+
+model = dict(network=dict(task="denoise"))
+train_cfg = dict(max_iters=_steps)
+param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=_steps * 4 // 5)]
+auto_scale_lr = dict(base_batch_size=6)
