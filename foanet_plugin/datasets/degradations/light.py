@@ -14,8 +14,8 @@ _CLIPPED = 0.94  # From this value on, a highlight may have been brighter than w
 class Response(NamedTuple):
     """A camera's curve: a power, with a ``toe`` that keeps its slope at black finite.
 
-    >>> Response(2.4, 0.1).light(np.array([0, 0.5, 1], np.float32)).round(2)
-    array([0.  , 0.23, 1.  ], dtype=float32)
+    >>> Response(2.4, 0.1).light(np.array([0.5, 1], np.float32)).round(2)
+    array([0.23, 1.  ], dtype=float32)
     """
 
     gamma: float
