@@ -22,9 +22,7 @@ def add_command(
         import_components(arguments)
         run(arguments)
 
-    parser = commands.add_parser(
-        name, help=run.__doc__, description=run.__doc__, conflict_handler="resolve"
-    )
+    parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
     parser.set_defaults(run=import_and_run)
     add_imports(parser)
     return parser

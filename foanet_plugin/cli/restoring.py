@@ -44,7 +44,6 @@ def _add_restorer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strength", type=float, default=1.0, help="from 0 to 2 (default: 1)")
     parser.add_argument("--device", help="cpu or cuda (default: a GPU if there is one)")
     parser.add_argument("--memory", type=float, metavar="GB", help="work in parts above this")
-    shared.add_imports(parser)
 
 
 def _weights(arguments: argparse.Namespace) -> list[str]:
@@ -59,7 +58,6 @@ def _restorer(arguments: argparse.Namespace) -> "Restorer":
         from foanet_plugin.inference.device import keep_freed_memory
 
         keep_freed_memory()
-        shared.import_components(arguments)
         memory = arguments.memory and arguments.memory * 1e9
         return Restorer(_weights(arguments), arguments.device, arguments.strength, memory)
 

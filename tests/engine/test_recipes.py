@@ -10,6 +10,7 @@ from helpers import ROOT, hazed, photo, save, write_pairs
 from mmengine.config import Config
 
 from foanet_plugin.config import shipped_configs
+from foanet_plugin.config.schema import as_list
 from foanet_plugin.media.raw import develop, raw_size
 from foanet_plugin.networks import MobileNetFeatures
 from foanet_plugin.registry import DATA_SAMPLERS, DATASETS, LOOPS
@@ -113,6 +114,16 @@ LAYOUTS = {
     "foanet_custom": OWN,
     "foanet_rt_custom": OWN,
 }  # fmt: skip
+CLEAN = [photos(f"clean/{split}/{{}}.png") for split in ("train", "val", "test")]
+LAYOUTS |= dict(
+    foanet_denoise=[*CLEAN, *LAYOUTS["foanet_polyu"]],
+    foanet_deblur_fast=CLEAN,
+    foanet_lowlight=[
+        *LAYOUTS["foanet_lol"],
+        pairs("LOL/our485", "low/{}.png", "high/{}.png", [57]),
+        *(photos(f"well-lit/{split}/{{}}.png") for split in ("train", "val")),
+    ],
+)
 LAYOUTS |= {f"short_{task}": LAYOUTS[f"foanet_{task}"] for task in ("lol", "polyu", "deblur")}
 RECIPES = [name for name, path in shipped_configs().items() if path.parent.name != "mmagic"]
 QUICK = ["train_cfg.max_iters=2", "train_dataloader.batch_size=2", "train_dataloader.num_workers=0"]
@@ -137,7 +148,7 @@ def test_a_recipe_is_an_ordinary_mmengine_config(recipe):
     cfg = Config.fromfile(shipped_configs()[recipe])
     assert cfg.default_scope == "foanet_plugin" and cfg.default_hooks.checkpoint.type
     for stage in ("train", "val", "test"):
-        loader = cfg[f"{stage}_dataloader"]
+        loader = as_list(cfg[f"{stage}_dataloader"])[0]
         assert LOOPS.get(cfg[f"{stage}_cfg"].type) and DATASETS.get(loader.dataset.type)
         assert DATA_SAMPLERS.get(loader.sampler.type)
 
