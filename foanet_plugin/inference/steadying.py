@@ -28,7 +28,7 @@ class Steadier:
     """
 
     def __init__(
-        self, rate: float = 0.1, motion: float = 0.06, cut: float = 0.5, reuse: int = 3
+        self, rate: float = 0.06, motion: float = 0.06, cut: float = 0.5, reuse: int = 3
     ) -> None:
         self.rate, self.motion, self.cut, self.reuse = rate, motion, cut, reuse
         self._last: tuple[Tensor, Tensor] | None = None

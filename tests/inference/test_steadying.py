@@ -44,3 +44,24 @@ def test_rescaled_maps_commute_with_a_fade():
     image, maps, lift = torch.rand(1, 3, 9, 7), torch.randn(1, 10, 3, 3), torch.rand(1, 3, 1, 1)
     faded = apply_correction(0.3 * image + lift, rescaled(maps, 0.3, lift))
     torch.testing.assert_close(faded, 0.3 * apply_correction(image, maps) + lift)
+
+
+def faded_pan(shares, colour):
+    """Each frame's result and input, for a pan over a hazy scene that shows by these shares."""
+    restorer, steadier, scene = Restorer(), Steadier(), hazed(data.coffee()[::2, ::2])
+    for at, share in enumerate(shares):
+        frame = np.rint(colour + share * (scene[:, at : at + 240] - float(colour))).astype(np.uint8)
+        yield restorer(frame, steadier=steadier), frame
+
+
+@pytest.mark.parametrize("colour", [0, 255], ids=["black", "white"])
+def test_a_fade_out_stays_a_straight_line(colour):
+    results, frames = zip(*faded_pan([1] * 5 + [*np.linspace(1, 0, 20)], colour), strict=True)
+    levels = [result.mean() for result in results[5:]]
+    assert levels[0] < frames[5].mean() - 30
+    assert np.abs(levels - np.linspace(levels[0], colour, 20)).max() < 6
+
+
+def test_a_fade_in_rises_smoothly_and_does_not_overshoot():
+    levels = np.array([r.mean() for r, _ in faded_pan([*np.linspace(0, 1, 20)] + [1] * 15, 0)])
+    assert np.diff(levels[:20]).min() > -1 and levels.max() < levels[-1] + 5
