@@ -147,11 +147,11 @@ def test_resuming_runs_no_text_from_the_checkpoint(foanet, training):
     assert not Path("sprung").exists()
 
 
-def test_a_work_folder_whose_name_is_not_utf_8(foanet, training):
+def test_a_work_folder_whose_name_is_not_utf_8(training):
     folder = os.fsdecode(b"caf\xe9")
     for steps in (1, 2):
         text = run(*FOANET, *training(folder, steps, flags=RESUME)).stderr
         assert "Traceback" not in text and f"Validation at step {steps}" in text
-    foanet("test", "foanet_its", f"{folder}/iter_2.pth", "--work-dir", folder)
+    run(*FOANET, "test", "foanet_its", f"{folder}/iter_2.pth", "--work-dir", folder)
     assert json.loads(Path(folder, "metrics.json").read_text())["count"] == 5
     assert list(Path(folder).glob("*/vis_data/events.*"))
