@@ -5,7 +5,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -66,8 +66,18 @@ def process_group(launcher: str, dist_cfg: Mapping[str, Any]) -> Iterator[torch.
     distributed.init_process_group(backend, timeout=timedelta(seconds=seconds) if seconds else None)
     try:
         yield device
+        _settle()
+    except StoppedError:  # Every process has agreed to stop.
+        _settle()
+        raise
     finally:
         distributed.destroy_process_group()
+
+
+def _settle() -> None:
+    """Let gloo's threads drop their last tensors. Doing so while Python exits aborts it."""
+    with suppress(RuntimeError):  # Another process has failed, and says why itself.
+        distributed.barrier()
 
 
 def _set_variables(launcher: str, port: int) -> None:
