@@ -19,9 +19,13 @@ _odds = dict(
     scenes=dict(none=8, even=36, aerial=17, fog=22, night=3, smoke=9, blank=5),
     skies=dict(none=45, even=35, aerial=10, fog=10),
 )
-_hazed = {
+_one_kind = {
     name: dict(type="OneOf", choices={kind: dict(_kinds[kind], odds=n) for kind, n in odds.items()})
     for name, odds in _odds.items()
+}
+_hazed = {
+    name: dict(type="Chain", steps=dict(haze=haze, spare=dict(type="SpareBlanks")))
+    for name, haze in _one_kind.items()
 }
 _photographs = {
     name: dict(
@@ -99,7 +103,6 @@ _train = dict(
     degradation=dict(
         type="Chain",
         steps=dict(
-            spare=dict(type="SpareBlanks"),
             foreground=dict(type="Foreground", chance=0.25),
             dim=dict(type="Grading", exposure=(0.1, 0.8), cast=0.02, chance=0.05),
             grey=dict(type="Grading", exposure=(1, 1), cast=0, saturation=(0, 0), chance=0.02),

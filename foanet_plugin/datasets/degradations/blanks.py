@@ -7,6 +7,7 @@ import numpy as np
 
 from foanet_plugin.datasets.degradations import fields
 from foanet_plugin.datasets.pairs import PairDegradation, Sample
+from foanet_plugin.datasets.transforms import Range
 from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.registry import TRANSFORMS
 
@@ -50,17 +51,19 @@ class Blank(PairDegradation):
 @TRANSFORMS.register_module()
 @dataclass
 class SpareBlanks(PairDegradation):
-    """Stops a target from darkening a wide, blank area that reaches the top of the picture.
+    """Stops a target from making a wide, blank area dark, if that area reaches the picture's top.
 
     Nothing tells thick haze over a dark scene there from a sky or a wall.
 
     Args:
         least: The share of its brightness that such an area keeps.
         detail: What counts as blank, at 128 pixels a side and as a share of the brightness.
+        dark: A target below the first value is dark, and one above the second is left as it is.
     """
 
     least: float = 0.8
     detail: float = 0.0045
+    dark: Range = (0.3, 0.45)
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         degraded, clean = sample["degraded"], sample["clean"]
@@ -75,8 +78,10 @@ class SpareBlanks(PairDegradation):
             return {}
         _, parts = cv2.connectedComponents(wide)
         open_ = np.isin(parts, parts[0][parts[0] > 0]).astype(np.float32)
-        lost = (1 - cv2.blur(clear, (7, 7)) / level).clip(1e-3)
+        target = cv2.blur(clear, (7, 7))
+        lost = (1 - target / level).clip(1e-3)
         spared = cv2.blur(open_, (11, 11)) * (1 - (1 - self.least) / lost).clip(0)
+        spared *= np.interp(target, self.dark, (1, 0))
         return dict(clean=fields.blended(degraded, clean, fields.enlarged(spared, clean)))
 
 
