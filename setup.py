@@ -9,5 +9,7 @@ code, configs = (
 setup(
     packages=code + [f"foanet_plugin.{c}" for c in configs],
     package_dir={"foanet_plugin": "foanet_plugin", "foanet_plugin.configs": "configs"},
-    package_data={"": ["*.safetensors", "*.html", "*.css", "*.js", "*.txt", "py.typed"]},
+    package_data={
+        "": ["*.safetensors", "*.onnx", "*.json", "*.html", "*.css", "*.js", "*.txt", "py.typed"]
+    },
 )

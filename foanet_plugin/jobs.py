@@ -18,10 +18,15 @@ def track(items: Iterable[T], description: str, total: int | None) -> Iterable[T
     return progress_bar(items, description, total) if progress_bar else items
 
 
+def usable_cores() -> int:
+    """How many cores this process may run on."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores or 1
+
+
 def worker_count() -> int:
     """Threads for reading and writing images: the usable cores, up to eight."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
+    return min(usable_cores(), 8)
 
 
 def threaded(function: Callable[[T], R], items: Iterable[T], workers: int = 0) -> Iterator[R]:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 import torch
 
 from foanet_plugin.benchmark.forward import paper_models
 from foanet_plugin.benchmark.timing import Bench, Ratio, scene
-from foanet_plugin.errors import require
 from foanet_plugin.inference import Restorer
 from foanet_plugin.media.pixels import Pixels, convert
 
@@ -40,11 +40,10 @@ def against_peers(bench: Bench) -> Iterator[Ratio]:
 
 def _peer(path: Path, image: Pixels) -> Callable[[], Any]:
     """The peer's network alone: converting its input and output is not charged to it."""
-    runtime = require("onnxruntime", "onnx")
-    options = runtime.SessionOptions()
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle between turns.
-    session = runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     padding = [(0, -side % _MULTIPLE) for side in image.shape[:2]] + [(0, 0)]
     batch = convert(np.pad(image, padding, "edge"), np.float32).transpose(2, 0, 1)[None].copy()
     return partial(session.run, None, {session.get_inputs()[0].name: batch})

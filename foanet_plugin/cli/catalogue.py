@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import re
 import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from foanet_plugin.cli import arguments as shared
-from foanet_plugin.errors import FoanetError
+from foanet_plugin.errors import FoanetError, require
 
 
 def add_commands(commands: Any) -> None:
@@ -26,6 +27,8 @@ def add_commands(commands: Any) -> None:
     parser = shared.add_command(commands, "export", export)
     parser.add_argument("weights", help=shared.WEIGHTS_HELP)
     parser.add_argument("-o", "--out", type=Path, required=True, metavar="FILE.onnx")
+    parser.add_argument("--size", type=_size, metavar="WxH", help="take one image of this size")
+    parser.add_argument("--uint8", action="store_true", help="take and give 8-bit H x W x 3 frames")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
 
 
@@ -68,14 +71,22 @@ def publish(arguments: argparse.Namespace) -> None:
 
 
 def export(arguments: argparse.Namespace) -> None:
-    """Export to one ONNX file for any batch and image size."""
+    """Export to one ONNX file, for any batch and image size or for one size."""
+    require("onnxscript", "onnx")
     from foanet_plugin.export import export_onnx
     from foanet_plugin.weights import read_weights
 
     weights = read_weights(arguments.weights)
     _check_output(arguments, weights.source)
-    difference = export_onnx(weights.build(), arguments.out)
-    print(f"Wrote {arguments.out}; it is within {difference:.1e} of PyTorch.")
+    difference = export_onnx(weights.build(), arguments.out, arguments.size, arguments.uint8)
+    gap = f"{difference:.0f} level(s)" if arguments.uint8 else f"{difference:.1e}"
+    print(f"Wrote {arguments.out}; it is within {gap} of PyTorch.")
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d+)[xX](\d+)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is no size. Write it as in 1920x1080")
+    return int(found[1]), int(found[2])
 
 
 def _refuse(constant: str) -> None:

@@ -6,14 +6,15 @@ import os
 import signal
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foanet_plugin import files
 from foanet_plugin.cli import arguments as shared
 from foanet_plugin.errors import FoanetError, examples
+from foanet_plugin.media.containers import PIPE
 
 if TYPE_CHECKING:
     from foanet_plugin.inference import Restorer
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 def add_commands(commands: Any) -> None:
     """Add this module's commands."""
     parser = shared.add_command(commands, "restore", restore)
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
-    parser.add_argument("-o", "--out", required=True, help="a folder, or a file for one input")
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="- is a video stream")
+    parser.add_argument("-o", "--out", required=True, help="a folder, one file, or - for a stream")
     parser.add_argument("--overwrite", action="store_true", help="replace existing results")
     parser.add_argument("--no-steady", action="store_true", help="treat video frames separately")
     _add_restorer(parser)
@@ -74,18 +75,36 @@ def _long_lived() -> Iterator[None]:
 
 
 @contextmanager
-def _tidy_on_sigterm() -> Iterator[None]:
-    """End at once, without waiting for the threads that are at work, and leave nothing behind."""
-
-    def end(number: int, _: object) -> None:
-        files.abandon()
-        os._exit(128 + number)
-
-    previous = signal.signal(signal.SIGTERM, end)
+def _on(number: int, handler: Callable[[int, Any], None] | signal.Handlers) -> Iterator[None]:
+    previous = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        signal.signal(number, previous)
+
+
+def _abandon(number: int, _: object) -> None:
+    """End at once, without waiting for the threads that are at work, and leave nothing behind."""
+    files.abandon()
+    os._exit(128 + number)
+
+
+def _end_input(number: int, _: object) -> None:
+    """A live stream is recorded up to here. A second such signal gives up."""
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    signal.signal(number, _abandon)
+
+
+@contextmanager
+def _stoppable(reads_pipe: bool, writes_pipe: bool) -> Iterator[None]:
+    """What Ctrl-C and SIGTERM do. A write to a full pipe would keep a handler from running."""
+    with ExitStack() as stack:
+        for number in signal.SIGTERM, signal.SIGINT:
+            if reads_pipe or writes_pipe:
+                stack.enter_context(_on(number, signal.SIG_DFL if writes_pipe else _end_input))
+            elif number == signal.SIGTERM:
+                stack.enter_context(_on(number, _abandon))
+        yield
 
 
 def restore(arguments: argparse.Namespace) -> None:
@@ -94,25 +113,27 @@ def restore(arguments: argparse.Namespace) -> None:
     from foanet_plugin.inference.batch import restore_files, unreadable
     from foanet_plugin.inference.planning import plan
     from foanet_plugin.inference.provenance import Provenance
-    from foanet_plugin.weights import shipped
+    from foanet_plugin.shipping import locate
 
     work, steady = (
         plan(arguments.inputs, arguments.out, arguments.overwrite),
         not arguments.no_steady,
     )
-    weights = [shipped().get(name, Path(name)) for name in _weights(arguments)]
+    weights = [locate(name) for name in _weights(arguments)]
     provenance = Provenance(weights, arguments.strength, steady)
     for failure in work.unreadable:
         print(f"error: {unreadable(failure)}", file=sys.stderr)
     outcomes = []
-    with _tidy_on_sigterm():
+    streams = arguments.out == str(PIPE)
+    with _stoppable(PIPE in arguments.inputs, streams):
         for outcome in restore_files(restorer, work, provenance, arguments.overwrite, steady):
             if outcome.error and work.is_one_file:
                 raise FoanetError(outcome.error)
             if outcome.error:
                 print(f"error: {outcome.error}", file=sys.stderr)
             outcomes.append(outcome)
-    _summarise(work, outcomes, arguments.out)
+    with redirect_stdout(sys.stderr if streams else sys.stdout):
+        _summarise(work, outcomes, "standard output" if streams else arguments.out)
 
 
 def _summarise(work: "Plan", outcomes: list["Outcome"], out: str) -> None:

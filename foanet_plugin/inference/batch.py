@@ -4,14 +4,12 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
-from typing import NamedTuple
-
-import torch
+from typing import Any, NamedTuple
 
 from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, MediaError
@@ -21,6 +19,7 @@ from foanet_plugin.inference.restorer import Restorer
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.jobs import threaded, track, worker_count
 from foanet_plugin.media import images
+from foanet_plugin.media.containers import PIPE
 from foanet_plugin.media.pixels import Pixels
 
 _HUGE_PIXELS = 50_000_000
@@ -71,14 +70,17 @@ def restore_files(
     def video(task: Task) -> list[str]:
         from foanet_plugin.media.video import transcode
 
-        return transcode(
-            *task, lambda: partial(restore, task.source, steadier=Steadier() if steady else None)
-        )
+        def new_process() -> Callable[[Any], Any]:
+            return partial(restore, task.source, steadier=Steadier() if steady else None)
+
+        return transcode(*task, new_process, takes_planes=restorer.is_light)
 
     def attempt(make: Callable[[Task], list[str]], task: Task) -> Outcome:
         try:
+            if PIPE in task:
+                return Outcome(task, make(task))
             if not stat.S_ISREG(task.source.stat().st_mode):
-                raise MediaError(f"{task.source} is a pipe or device. Save it as a file.")
+                raise MediaError(f"{task.source} is a pipe or device. Save it, or stream it by -.")
             if not overwrite and os.path.lexists(task.target):
                 provenance.verify(task)
                 return Outcome(task, kept=True)
@@ -88,13 +90,14 @@ def restore_files(
                 return Outcome(task, make(task))
         except FoanetError as error:
             return Outcome(task, error=str(error))
+        except BrokenPipeError:
+            raise
         except OSError as error:
             return Outcome(task, error=unreadable(error))
 
     _prepare_folders(work)
-    with _one_torch_thread() if side_by_side else nullcontext():
-        outcomes = threaded(partial(attempt, image), stills)
-        yield from track(outcomes, "Restoring", len(stills)) if len(stills) > 1 else outcomes
+    outcomes = threaded(partial(attempt, image), stills)
+    yield from track(outcomes, "Restoring", len(stills)) if len(stills) > 1 else outcomes
     yield from (attempt(video, task) for task in work.tasks if task.is_video)
 
 
@@ -109,13 +112,3 @@ def _prepare_folders(work: Plan) -> None:
             files.make_folder_like(folder, source)
     for folder in {task.target.parent for task in work.tasks} | set(work.folders):
         files.clear_leftovers(folder)
-
-
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

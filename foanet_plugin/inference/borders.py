@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foanet_plugin.inference.tensors import Frame, on_host
+from foanet_plugin.inference.frames import Frame, on_host
 from foanet_plugin.media.pixels import Pixels, convert
 
 _SAMPLES = 48  # Along a row.

@@ -1,18 +1,23 @@
-"""Where to compute, and with how much memory."""
+"""Where to compute, and with how much memory. PyTorch is imported only where it is needed."""
 
 import ctypes
 import logging
+import os
 import platform
-
-import psutil
-import torch
+import sys
+from typing import TYPE_CHECKING
 
 from foanet_plugin.errors import FoanetError
+from foanet_plugin.jobs import usable_cores
+
+if TYPE_CHECKING:
+    import torch
 
 log = logging.getLogger(__name__)
 
 CPU_BUDGET = 2.5e9
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_DRIVERS = "/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/nvmap"  # NVIDIA, AMD, WSL and Jetson.
 # PyTorch's CPU allocator, CUDA's libraries and ONNX Runtime raise general errors with these words.
 _NO_MEMORY = (
     "out of memory",
@@ -24,8 +29,27 @@ _NO_MEMORY = (
 )
 
 
-def pick_device(name: str | torch.device | None = None) -> torch.device:
+def has_gpu() -> bool:
+    """Whether PyTorch sees a GPU. Where there is no driver, it is not imported to ask."""
+    if sys.platform != "win32" and not any(map(os.path.exists, _DRIVERS)):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def compute_threads() -> int:
+    """As many as PyTorch uses if it is imported; or else ``OMP_NUM_THREADS``, or the cores."""
+    if count := getattr(sys.modules.get("torch"), "get_num_threads", None):
+        return count()
+    stated = os.environ.get("OMP_NUM_THREADS", "")
+    return (stated.isdecimal() and int(stated)) or usable_cores()
+
+
+def pick_device(name: "str | torch.device | None" = None) -> "torch.device":
     """The named device; or else a GPU, if there is one that this PyTorch can compute on."""
+    import torch
+
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
         torch.ones(1, device=device).add_(1).item()  # Too old a GPU fails only at a kernel.
@@ -42,19 +66,22 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether a smaller job might have succeeded."""
-    by_type = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    by_type = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
     return by_type or any(words in str(error).lower() for words in _NO_MEMORY)
 
 
-def free_memory(device: torch.device) -> float:
+def free_memory(device: "torch.device") -> float:
     """Bytes that could be allocated now."""
+    import psutil
+    import torch
+
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
     return psutil.virtual_memory().available
 
 
-def default_budget(device: torch.device) -> float:
+def default_budget(device: "torch.device") -> float:
     """Bytes that one image may take before it is worked on in parts."""
     return free_memory(device) / 2 if device.type == "cuda" else CPU_BUDGET
 

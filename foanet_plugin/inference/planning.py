@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, examples
-from foanet_plugin.media.containers import VIDEO_CONTAINERS
+from foanet_plugin.media.containers import PIPE, VIDEO_CONTAINERS
 from foanet_plugin.media.formats import HEIF_SUFFIXES, IMAGE_SUFFIXES, RAW_SUFFIXES
 from foanet_plugin.media.images import added_suffix
 
@@ -26,9 +26,9 @@ class Task(NamedTuple):
 
     @property
     def is_video(self) -> bool:
-        """By the source's extension or, if that says nothing, the target's."""
+        """By the source's extension or, if that says nothing, the target's. A pipe holds video."""
         path = self.source if self.source.suffix.lower() in SUFFIXES else self.target
-        return path.suffix.lower() in VIDEO_CONTAINERS
+        return PIPE in self or path.suffix.lower() in VIDEO_CONTAINERS
 
 
 @dataclass
@@ -54,9 +54,15 @@ class Plan:
 
 def plan(inputs: Sequence[Path], out: str, overwrite: bool) -> Plan:
     """Mirror files and folders under ``out``, or send one file to the file ``out``."""
-    if missing := [path for path in inputs if not os.path.lexists(path)]:
+    if missing := [path for path in inputs if path != PIPE and not os.path.lexists(path)]:
         raise FoanetError(f"There is no file or folder {examples(missing)}. Check the path.")
     target = Path(out)
+    if out == str(PIPE):
+        return _one_stream(inputs, PIPE)
+    if PIPE in inputs:
+        if os.path.lexists(target) and not overwrite:
+            raise FoanetError(f"{target} exists. Pass --overwrite to replace it.")
+        return _one_stream(inputs, target)
     names_file = bool(target.suffix[1:].isalnum()) and not target.is_dir() and out[-1] not in "/\\"
     if names_file and len(inputs) == 1 and not inputs[0].is_dir():
         tasks = [Task(inputs[0], target)]
@@ -83,6 +89,17 @@ def plan(inputs: Sequence[Path], out: str, overwrite: bool) -> Plan:
                 f"{other} and {source} would both become {result}. Restore them apart."
             )
     return work
+
+
+def _one_stream(inputs: Sequence[Path], target: Path) -> Plan:
+    source = inputs[0]
+    is_video = source == PIPE or (source.is_file() and source.suffix.lower() in VIDEO_CONTAINERS)
+    if len(inputs) > 1 or not is_video:
+        raise FoanetError(f"A pipe carries one video, and not {examples(inputs)}. Use files.")
+    for descriptor, path, name in ((0, source, "input"), (1, target, "output")):
+        if path == PIPE and os.isatty(descriptor):
+            raise FoanetError(f"Standard {name} is a terminal. Join it to ffmpeg with a pipe.")
+    return Plan([Task(source, target)], is_one_file=True)
 
 
 def _mirror(path: Path, out: Path, nest: bool, work: Plan) -> Iterator[Task]:

@@ -1,27 +1,28 @@
 """``Restorer``: the one way from a degraded image to a restored one."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-import torch
-from torch import nn
 
 from foanet_plugin.errors import FoanetError
-from foanet_plugin.inference.borrowing import evaluating
-from foanet_plugin.inference.device import default_budget, pick_device
+from foanet_plugin.inference.by_graphs import strategy_of
+from foanet_plugin.inference.device import CPU_BUDGET, has_gpu
+from foanet_plugin.inference.frames import Frame, Strategy, is_tensor
 from foanet_plugin.inference.steadying import Steadier
-from foanet_plugin.inference.strategies import strategy_for
 from foanet_plugin.inference.unpacking import unpack
 from foanet_plugin.media.pixels import Pixels
-from foanet_plugin.networks.cascade import Cascade
-from foanet_plugin.networks.openmp import brief_spinning, guard_forks
-from foanet_plugin.weights import read_weights
+from foanet_plugin.shipping import derived
+
+if TYPE_CHECKING:
+    import torch
+
+    from foanet_plugin.inference.loading import Loaded
 
 ImageT = TypeVar("ImageT")
-Source = str | os.PathLike[str] | nn.Module
+Source: TypeAlias = "str | os.PathLike[str] | torch.nn.Module"
 
 MAX_STRENGTH = 2.0
 
@@ -37,10 +38,13 @@ class Stages(NamedTuple):
 class Restorer:
     """Restores arrays, PIL images and tensors. One instance can serve many threads.
 
+    Shipped models that have graphs run from those on a CPU, and PyTorch is then not imported.
+
     Args:
         weights: A shipped name, a weight file, a checkpoint, an ONNX file, or a network. A list
             of them is applied in order.
-        device: The default is a GPU if there is one, or where a given network already is.
+        device: The default is where a given network already is, or else a GPU if there is one.
+            A shipped real-time model uses that only for tensors that are on a GPU.
         strength: 0 changes nothing, 1 is the model's own result, and up to 2 goes further.
         memory: Bytes that an image may take before it is worked on in tiles or bands.
 
@@ -50,34 +54,39 @@ class Restorer:
 
     def __init__(
         self,
-        weights: Source | Sequence[Source] = "general",
-        device: str | torch.device | None = None,
+        weights: "Source | Sequence[Source]" = "general",
+        device: "str | torch.device | None" = None,
         strength: float = 1.0,
         memory: float | None = None,
     ) -> None:
-        guard_forks()
         sources: list[Any] = list(weights) if isinstance(weights, list | tuple) else [weights]
         if not sources:
             raise FoanetError("The list of weights is empty. Give at least one, such as 'general'.")
-        parts = [x if isinstance(x, nn.Module) else read_weights(x).build().eval() for x in sources]
-        given = (p for x in sources if isinstance(x, nn.Module) for p in x.parameters())
-        device = device or next((p.device for p in given), None)
-        device = "cpu" if any(getattr(part, "cpu_only", False) for part in parts) else device
-        self._parts = parts
-        network = parts[0] if len(parts) == 1 else Cascade({str(n): x for n, x in enumerate(parts)})
-        self.device, self.strength = pick_device(device), _checked(strength)
-        self.network = network.to(self.device)
-        self.memory = memory or default_budget(self.device)
-        self._strategy = strategy_for(self.network, self.device, self.memory)
+        self.sources, self.strength, self.memory = sources, _checked(strength), memory
+        self.given_device = device
+        models = list(filter(None, map(derived, sources)))
+        if len(models) == len(sources):
+            graphs = [graph for model in models for graph in model.graphs]
+            self._strategy = strategy_of(graphs, memory or CPU_BUDGET)
+            #: What the weights or their network say that they restore, such as ``dehaze``.
+            self.task: str | None = "+".join(model.task for model in models)
+            if (str(device) == "cpu") if device else (self.is_light or not has_gpu()):
+                return
+        self._strategy, self.task = self._loaded, getattr(self.network, "task", None)
 
     @property
-    def task(self) -> str | None:
-        """What the weights or their network say that they restore, such as ``dehaze``."""
-        return getattr(self.network, "task", None)
+    def network(self) -> "torch.nn.Module":
+        """The network in PyTorch."""
+        return self._loaded.network
+
+    @property
+    def device(self) -> "torch.device":
+        """Where that network is."""
+        return self._loaded.device
 
     @property
     def is_light(self) -> bool:
-        """Whether a call takes so little memory that several may run side by side."""
+        """Whether it works by maps, in so little memory that several calls may run side by side."""
         return self._strategy.is_light
 
     def __call__(
@@ -95,26 +104,25 @@ class Restorer:
         """
         strength = self.strength if strength is None else _checked(strength)
         parts, rebuild = unpack(image)
-        with self._evaluating(), nullcontext() if self.is_light else brief_spinning():
-            return rebuild([self._strategy.restore(rgb, strength, steadier) for rgb in parts])
+        return rebuild([self._for(rgb).restore(rgb, strength, steadier) for rgb in parts])
 
     def trace(self, image: Any) -> Stages:
         """Every stage's image at full strength. A network without stages counts as one."""
         parts, rebuild = unpack(image)
-        with self._evaluating(), brief_spinning():
-            images, weights = zip(*map(self._strategy.trace, parts), strict=True)
+        images, weights = zip(*map(self._loaded.trace, parts), strict=True)
         attention = np.stack(weights) if getattr(image, "ndim", 0) == 4 else weights[0]
         stages = [rebuild(list(stage)) for stage in zip(*images, strict=True)]
         names = getattr(self.network, "operation_names", []) if attention.shape[-1] else []
         return Stages(stages, attention, names)
 
-    @contextmanager
-    def _evaluating(self) -> Iterator[None]:
-        """Each network on its own, since other restorers may share it."""
-        with ExitStack() as stack:
-            for part in self._parts:
-                stack.enter_context(evaluating(part))
-            yield
+    @cached_property
+    def _loaded(self) -> "Loaded":
+        from foanet_plugin.inference.loading import Loaded
+
+        return Loaded(self.sources, self.given_device, self.memory)
+
+    def _for(self, frame: Frame) -> Strategy:
+        return self._loaded if is_tensor(frame) and not frame.is_cpu else self._strategy
 
 
 def _checked(strength: float) -> float:

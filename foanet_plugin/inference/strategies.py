@@ -1,32 +1,33 @@
-"""The ways to run a network on a frame. What the network states chooses one."""
+"""The ways to run a PyTorch network on a frame. What the network states chooses one."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from copy import deepcopy
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
-from foanet_plugin.errors import MediaError
-from foanet_plugin.inference import bands, blending, maps
-from foanet_plugin.inference.borders import inside_borders
+from foanet_plugin.inference import bands, blending
+from foanet_plugin.inference.by_maps import ByMaps
 from foanet_plugin.inference.device import is_out_of_memory
-from foanet_plugin.inference.probing import Fitted
-from foanet_plugin.inference.steadying import Steadier
-from foanet_plugin.inference.tensors import (
+from foanet_plugin.inference.frames import (
     Frame,
+    Strategy,
+    Traced,
     finite,
     on_host,
     placed_like,
-    to_batch,
-    to_frame,
+    too_large,
 )
-from foanet_plugin.media.pixels import Pixels, convert
+from foanet_plugin.inference.in_turn import InTurn
+from foanet_plugin.inference.probing import Fitted
+from foanet_plugin.inference.steadying import CELLS, Steadier
+from foanet_plugin.inference.tensors import to_batch, to_frame
+from foanet_plugin.media.pixels import Pixels
+from foanet_plugin.media.planes import Planes
 from foanet_plugin.networks.contract import contract_of, speaks_for_forward
 from foanet_plugin.networks.correction import apply_correction
 from foanet_plugin.networks.openmp import one_thread
@@ -40,36 +41,24 @@ _LAST_PART = 16 * 16  # though running out of memory does, down to this.
 _MAPS_BYTES = 128  # For each pixel, of ``apply_correction``.
 
 
-class Traced(NamedTuple):
-    """One frame's stages, and ``stages x operations`` attention."""
-
-    frames: list[Frame]
-    attention: Pixels
-
-
-class Whole:
+class Whole(Strategy):
     """One pass over the whole frame, however large."""
-
-    #: Whether a call takes so little memory that several may run side by side.
-    is_light = False
 
     def __init__(self, network: nn.Module, device: torch.device, budget: float) -> None:
         self.network: Any = network
         self.fitted, self.device, self.budget = Fitted(network, device), device, budget
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        """The restored frame, in the same form."""
         try:
             return self._whole(frame, strength, steadier)
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
-            raise _too_large(frame) from error
+            raise too_large(frame) from error
 
     def trace(self, frame: Frame) -> Traced:
-        """Every stage at full strength. A network that shows none counts as one stage."""
         if not speaks_for_forward(self.network, "trace"):
-            return self._one_stage(frame)
+            return super().trace(frame)
         images, attention = self.network.trace(self._padded(frame))
         frames = [self._cut(image, frame) for image in images]
         return Traced(frames, attention[0].float().cpu().numpy())
@@ -77,9 +66,6 @@ class Whole:
     def _whole(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
         image = to_batch(frame, self.device)
         return to_frame(_adjusted(image, self.fitted(image), strength, steadier), frame)
-
-    def _one_stage(self, frame: Frame) -> Traced:
-        return Traced([self.restore(frame, 1.0, None)], np.empty((1, 0), np.float32))
 
     def _padded(self, frame: Frame) -> Tensor:
         return mirrored(to_batch(frame, self.device), self._size(frame))
@@ -100,6 +86,8 @@ class _Budgeted(Whole):
     _limit: float = np.inf  # The most pixels at once, as learnt from running out.
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
+        if self.fitted.contract.reach is not None:  # It has no frame-wide estimate to steady.
+            steadier = None
         settings = frame, strength, steadier
         return self._fit(frame, partial(self._whole, *settings), partial(self._parts, *settings))
 
@@ -110,7 +98,7 @@ class _Budgeted(Whole):
         raise NotImplementedError
 
     def _trace_parts(self, frame: Frame, most: int) -> Traced:
-        return self._one_stage(frame)
+        return Strategy.trace(self, frame)
 
     def _fits(self, frame: Frame, most: int) -> bool:
         return frame.shape[0] * frame.shape[1] <= most
@@ -128,7 +116,7 @@ class _Budgeted(Whole):
                     raise
                 if most < 2 * _LAST_PART:
                     self._limit = np.inf  # Small parts did not help, so the next frame starts anew.
-                    raise _too_large(frame) from error
+                    raise too_large(frame) from error
             self._limit = most // 2  # Out here, the failed pass's tensors have been let go.
 
 
@@ -179,111 +167,55 @@ class Banded(_Budgeted):
         return bands.Plan(most // 2, self.fitted.multiple)  # The whole state takes memory too.
 
 
-class ByMaps(Whole):
-    """Estimates correction maps from a thumbnail, and applies them at full size."""
+class ByMapsInTorch(ByMaps, Whole):
+    """On a GPU, the full-size steps run there too, while they fit the budget."""
 
-    is_light = True
-
-    def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        skips = getattr(self.network, "skips_borders", False)
-        if not skips or frame[box := inside_borders(frame)].shape == frame.shape:
-            return self._whole(frame, strength, steadier)
-        result = frame.clone() if isinstance(frame, Tensor) else frame.copy()
-        result[box] = self._whole(frame[box], strength, steadier)
-        return result
-
-    def _whole(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        pixels = frame.shape[0] * frame.shape[1]
-        if self.device.type != "cpu" and pixels * _MAPS_BYTES <= self.budget:
-            try:
-                return self.with_operators(frame, strength, steadier)
-            except torch.OutOfMemoryError:
-                pass
-        return self.with_kernels(frame, strength, steadier)
+    def __init__(self, network: Any, device: torch.device, budget: float) -> None:
+        Whole.__init__(self, network, device, budget)
+        skips_borders = getattr(network, "skips_borders", False)
+        ByMaps.__init__(self, self._estimate, network.thumbnail_side, skips_borders)
 
     def with_operators(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        """Every step on the network's device."""
+        """Every step on the network's device. Only a steadier works on the host."""
         image = to_batch(frame, self.device)
-        estimate = self._maps(area_resize(image, self.network.thumbnail_side), strength, steadier)
-        return to_frame(apply_correction(image, estimate), frame)
-
-    def with_kernels(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        """The full-size steps on the CPU, in little more memory than the input and the output."""
-        rgb = np.ascontiguousarray(on_host(frame))  # Once, or both steps would copy it.
-        threads = torch.get_num_threads()
-        small = maps.thumbnail(rgb, self.network.thumbnail_side, threads)
-        with one_thread():  # Hundreds of tiny steps, at each of which threads would wait.
-            estimate = self._maps(to_batch(small, self.device), strength, steadier)
-        return placed_like(maps.correct(rgb, estimate[0].cpu().numpy(), threads), frame)
-
-    def _maps(self, thumbnail: Tensor, strength: float, steadier: Steadier | None) -> Tensor:
+        small = area_resize(image, self.side)
         if steadier:
-            estimate = steadier.correction(thumbnail, self.network.estimate)
+            maps = placed_like(self._maps(on_host(small), strength, steadier), small)
         else:
-            estimate = self.network.estimate(thumbnail)
-        return strength * finite(estimate).float()
+            maps = strength * self.network.estimate(small).float()
+        return to_frame(apply_correction(image, maps), frame)
+
+    def _inside(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
+        fits = frame.shape[0] * frame.shape[1] * _MAPS_BYTES <= self.budget
+        if self.device.type != "cpu" and fits and not isinstance(frame, Planes):
+            with suppress(torch.OutOfMemoryError):
+                return self.with_operators(frame, strength, steadier)
+        return super()._inside(frame, strength, steadier)
+
+    def _estimate(self, thumbnail: Pixels) -> Pixels:
+        with one_thread():  # Hundreds of tiny steps, at each of which threads would wait.
+            return on_host(self.network.estimate(torch.tensor(thumbnail).to(self.device)).float())
 
     def _size(self, frame: Frame) -> tuple[int, int]:
         return frame.shape[0], frame.shape[1]
 
 
-class InTurn(Whole):
-    """Each of a cascade's networks by its own strategy, with nothing rounded between them."""
-
-    def __init__(self, network: nn.Module, device: torch.device, budget: float) -> None:
-        super().__init__(network, device, budget)
-        self.parts = [strategy_for(x, device, budget) for x in self.network.networks.values()]
-        # The caller's steadier stays unused, and is the pattern for one for each network.
-        self._steadiers: WeakKeyDictionary[Steadier, list[Steadier]] = WeakKeyDictionary()
-
-    def trace(self, frame: Frame) -> Traced:
-        """One stage for each network."""
-        frames = [_typed_like(result, frame) for result in self._results(frame, None)]
-        return Traced(frames, np.empty((len(frames), 0), np.float32))
-
-    def _whole(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        result = deque(self._results(frame, steadier), maxlen=1).pop()
-        return _typed_like(result, frame, strength)
-
-    def _results(self, frame: Frame, steadier: Steadier | None) -> Iterator[Frame]:
-        if steadier and steadier not in self._steadiers:
-            self._steadiers[steadier] = [deepcopy(steadier) for _ in self.parts]
-        frame = frame if isinstance(frame, Tensor) else convert(frame, np.float32)
-        for number, part in enumerate(self.parts):
-            frame = part.restore(frame, 1.0, steadier and self._steadiers[steadier][number])
-            yield frame
-
-
-def strategy_for(network: nn.Module, device: torch.device, budget: float) -> Whole:
+def strategy_for(network: Any, device: torch.device, budget: float) -> Strategy:
     """The strategy that the network states. Bands need reaches, and give way to tiles without."""
     name = contract_of(network).strategy
+    if name == "cascade":
+        return InTurn([strategy_for(part, device, budget) for part in network.networks.values()])
     if name == "banded" and not bands.can_band(network):
         name = "tiled"
-    kinds = dict(whole=Whole, tiled=Tiled, banded=Banded, maps=ByMaps, cascade=InTurn)
+    kinds = dict(whole=Whole, tiled=Tiled, banded=Banded, maps=ByMapsInTorch)
     return kinds[name](network, device, budget)
-
-
-def _typed_like(result: Frame, frame: Frame, strength: float = 1.0) -> Frame:
-    """A float result in the form of its frame, with its change scaled."""
-    device = frame.device if isinstance(frame, Tensor) else torch.device("cpu")
-    batch = to_batch(result, device)
-    return to_frame(
-        batch if strength == 1 else to_batch(frame, device).lerp(batch, strength), frame
-    )
 
 
 def _adjusted(image: Tensor, result: Tensor, strength: float, steadier: Steadier | None) -> Tensor:
     """The result, with its change steadied over time and scaled."""
     result = result.float()
     if steadier:
-        change = adaptive_avg_pool2d(finite(result) - image, 32)
-        shift = steadier(image, change) - change
+        small, change = (adaptive_avg_pool2d(x, CELLS) for x in (image, finite(result) - image))
+        shift = placed_like(steadier(on_host(small), on_host(change)), change) - change
         result = result + interpolate(shift, image.shape[2:], mode="bilinear")
     return result if strength == 1 else image.lerp(result, strength)
-
-
-def _too_large(frame: Frame) -> MediaError:
-    return MediaError(
-        f"Memory ran out on a {frame.shape[1]}x{frame.shape[0]} image. "
-        "Reduce the image, or free some memory."
-    )

@@ -1,15 +1,10 @@
 """Between a caller's frames and a network's batches."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from foanet_plugin.errors import MediaError
-
-#: RGB ``H x W x 3``: an array of uint8, uint16 or float32, or a float32 tensor on any device.
-Frame = Any
+from foanet_plugin.inference.frames import Frame, finite
 
 
 def to_batch(frame: Frame, device: torch.device) -> Tensor:
@@ -21,20 +16,10 @@ def to_batch(frame: Frame, device: torch.device) -> Tensor:
 
 def to_frame(batch: Tensor, like: Frame) -> Frame:
     """A network's result, clipped, in the type and on the device of ``like``."""
-    pixels = finite(batch)[0].permute(1, 2, 0).float().clamp(0, 1)
+    pixels = finite(batch.float())[0].permute(1, 2, 0).clamp(0, 1)
     if isinstance(like, Tensor):
         return pixels.to(like.device)
     return from_floats(pixels, getattr(torch, like.dtype.name)).contiguous().cpu().numpy()
-
-
-def on_host(frame: Frame) -> Frame:
-    """The frame as an array."""
-    return frame.cpu().numpy() if isinstance(frame, Tensor) else frame
-
-
-def placed_like(array: Frame, like: Frame) -> Frame:
-    """Undo ``on_host``."""
-    return torch.from_numpy(array).to(like.device) if isinstance(like, Tensor) else array
 
 
 def as_floats(samples: Tensor) -> Tensor:
@@ -49,10 +34,3 @@ def from_floats(floats: Tensor, dtype: torch.dtype) -> Tensor:
     if not dtype.is_floating_point:
         floats = floats.mul(torch.iinfo(dtype).max).round_()
     return floats.to(dtype)
-
-
-def finite(result: Tensor) -> Tensor:
-    """Refuse NaN and infinity, which clipping would hide."""
-    if not result.sum(dtype=torch.float32).isfinite():
-        raise MediaError("The network's result is not finite. Its weights are broken: use others.")
-    return result

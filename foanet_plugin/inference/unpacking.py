@@ -1,17 +1,20 @@
 """Takes callers' arrays, PIL images and tensors apart, and gives results back in the same form."""
 
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from PIL import ExifTags, Image
-from torch import Tensor
 
 from foanet_plugin.errors import MediaError
-from foanet_plugin.inference.tensors import Frame, as_floats, from_floats
+from foanet_plugin.inference.frames import Frame
 from foanet_plugin.inference.visibility import visible_part
 from foanet_plugin.media.pixels import MAX_PIXELS, SLACK, Pixels, from_rgb, has_alpha, to_rgb
+from foanet_plugin.media.planes import Planes
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 #: Frames, and how to put such frames back together.
 Unpacked = tuple[list[Frame], Callable[[list[Frame]], Any]]
@@ -21,7 +24,9 @@ def unpack(image: Any) -> Unpacked:
     """Take an image or a batch apart."""
     if isinstance(image, np.ndarray):
         return _from_array(image)
-    if isinstance(image, Tensor):
+    if isinstance(image, Planes):
+        return [image], lambda results: results[0]
+    if "torch" in sys.modules and sys.modules["torch"].is_tensor(image):
         return _from_tensor(image)
     if isinstance(image, Image.Image):
         return _from_pil(image)
@@ -58,8 +63,12 @@ def _check(samples: Any, dtype: str, pixels: int) -> None:
         raise MediaError(f"The image is {dtype}. Pass uint8, uint16 or floats in [0, 1].")
 
 
-def _from_tensor(tensor: Tensor) -> Unpacked:
+def _from_tensor(tensor: "Tensor") -> Unpacked:
     """Frames stay on the tensor's device. Only those with alpha pass through arrays."""
+    import torch
+
+    from foanet_plugin.inference.tensors import as_floats, from_floats
+
     batch = tensor.detach()[None] if tensor.ndim == 3 else tensor.detach()
     if batch.ndim != 4 or batch.shape[1] > 4 or not batch.numel():
         raise MediaError(f"The tensor is {list(tensor.shape)}. Pass N x C x H x W or C x H x W.")
@@ -67,7 +76,7 @@ def _from_tensor(tensor: Tensor) -> Unpacked:
     images, channels = as_floats(batch).permute(0, 2, 3, 1), batch.shape[1]
     parts = [_from_array(image.cpu().numpy()) for image in images] if channels % 2 == 0 else []
 
-    def rebuild(results: list[Frame]) -> Tensor:
+    def rebuild(results: list[Frame]) -> "Tensor":
         if parts:
             arrays = (back([rgb]) for (_, back), rgb in zip(parts, results, strict=True))
             results = [torch.from_numpy(array).to(tensor.device) for array in arrays]

@@ -1,6 +1,10 @@
 """The video containers, by extension, and what each can hold."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+#: Standard input or output, in place of a file.
+PIPE = Path("-")
 
 VIDEO_CONTAINERS = {
     ".mp4": "mp4",
@@ -35,6 +39,7 @@ class Container:
         resizable: Whether the picture may change its size midway.
         lead: The seconds by which its clock must start before the first frame.
         options: The muxer's options.
+        is_live: Whether it goes into a pipe, each frame as soon as it is ready.
     """
 
     muxer: str
@@ -48,6 +53,7 @@ class Container:
     resizable: bool = False
     lead: float = 0
     options: dict[str, str] = field(default_factory=dict)
+    is_live: bool = False
 
 
 _DOLBY = "ac3", "eac3"
@@ -131,3 +137,16 @@ CONTAINERS = {
         resizable=True,
     ),
 }
+
+
+def for_pipe(family: str) -> Container:
+    """The stream that answers a source: of its own kind where that streams, or else Matroska."""
+    matroska = CONTAINERS["matroska"]
+    nut = Container("nut", family, ("aac", "mp3", "mp2", "ac3", *_PCM), "pcm_s16le", "pcm_s24le")
+    own = dict(
+        yuv4mpegpipe=Container("yuv4mpegpipe", family, (), "", options=dict(strict="unofficial")),
+        nut=replace(nut, options=dict(write_index="0")),  # An index would grow without end.
+        mpegts=replace(_TS, options=_TS.options | dict(omit_video_pes_length="0")),
+    ).get(family, replace(matroska, options=dict(cluster_time_limit="0", live="1")))
+    at_once = dict(flush_packets="1", max_interleave_delta="1")
+    return replace(own, options=own.options | at_once, is_live=True)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from foanet_plugin.networks.correction import corrected
+from foanet_plugin.maps import corrected
 from foanet_plugin.networks.view import View
 from foanet_plugin.registry import MODELS
 

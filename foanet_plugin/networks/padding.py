@@ -33,9 +33,18 @@ def call_padded(network: Callable[[Tensor], Any], image: Tensor, size: tuple[int
 def mirrored(image: Tensor, size: tuple[int, int]) -> Tensor:
     """PyTorch's ``reflect`` padding up to ``size``, which here may be longer than the image."""
     for axis, length in enumerate(size, 2):
-        if torch.compiler.is_exporting() or length != image.shape[axis]:
+        if not _surely(length == image.shape[axis]):
             period = torch.sym_max(2 * image.shape[axis] - 2, 1)
             places = torch.arange(length, device=image.device)
             places = places - places // period * period
             image = image.index_select(axis, torch.minimum(places, period - places))
     return image
+
+
+def _surely(claim: Any) -> bool:
+    """Whether it holds; during an export, for every size that the graph may get."""
+    if isinstance(claim, bool):
+        return claim
+    from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+    return statically_known_true(claim)

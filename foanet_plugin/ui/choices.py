@@ -1,16 +1,18 @@
 """The models that the page offers."""
 
+import filecmp
 from collections.abc import Callable
 from functools import partial
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
-import torch
-from torch import nn
 
 from foanet_plugin.errors import FoanetError, suggestion
 from foanet_plugin.inference import Restorer
 from foanet_plugin.media.pixels import Pixels
-from foanet_plugin.weights import read_weights, shipped
+from foanet_plugin.shipping import locate, shipped
+from foanet_plugin.weights import read_weights
 
 _OWN = "your weights"
 
@@ -26,10 +28,9 @@ class Choices:
         self.summaries: dict[str, str] = {}
         self._restorers: dict[str, Restorer] = {}
         for name in shipped():
-            weights = read_weights(name)
-            self.summaries[name] = weights.card.get("summary", "")
-            self._restorers[name] = Restorer(weights.build(), given.device, memory=given.memory)
-        same = (name for name, r in self._restorers.items() if _same(r.network, given.network))
+            self.summaries[name] = read_weights(name).card.get("summary", "")
+            self._restorers[name] = Restorer(name, given.given_device, memory=given.memory)
+        same = (name for name, path in shipped().items() if _holds(given, path))
         self.first, self.strength = next(same, _OWN), given.strength
         self.summaries.setdefault(self.first, "What you gave as --weights.")
         self._restorers[self.first] = given
@@ -56,7 +57,7 @@ class Choices:
         return alike and np.array_equal(source, pixels)
 
 
-def _same(first: nn.Module, second: nn.Module) -> bool:
-    a, b = first.state_dict(), second.state_dict()
-    alike = type(first) is type(second) and a.keys() == b.keys()
-    return alike and all(torch.equal(a[key], b[key]) for key in a)
+def _holds(restorer: Restorer, path: Path) -> bool:
+    """Whether its weights are that one file, or a copy."""
+    source, *others = restorer.sources
+    return not others and isinstance(source, str | PathLike) and filecmp.cmp(locate(source), path)

@@ -11,20 +11,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foanet_plugin.errors import MediaError, WeightsError, require
+from foanet_plugin.errors import MediaError, WeightsError
 from foanet_plugin.networks.contract import Contract, final_image
+from foanet_plugin.shipping import session_options
 from foanet_plugin.weights.channels import channel_by_channel
 
 #: The metadata entry in which an exported graph keeps its network's statements, as JSON.
 CONTRACT_KEY = "foanet_contract"
 
-_TYPES = {"tensor(float)": "float32", "tensor(float16)": "float16", "tensor(double)": "float64"}
+_TYPES = {
+    "tensor(float)": "float32",
+    "tensor(float16)": "float16",
+    "tensor(double)": "float64",
+    "tensor(uint8)": "uint8",
+}
 _LIVE_OUTPUTS = 6  # The peak, in units of the largest output of any one node.
 _OTHER_SCALE = 16  # A mean this far outside [0, 1] is no overshoot.
 
 
 class GraphNetwork(nn.Module):
-    """A graph from one float image in [0, 1], grey or RGB, channels first or last, to another."""
+    """A graph from image to image: 8-bit or in [0, 1], grey or RGB, channels first or last."""
 
     architecture, cpu_only = "an ONNX graph", True
 
@@ -93,16 +99,14 @@ class GraphNetwork(nn.Module):
         return self._sessions[os.getpid()]
 
     def _open(self, profile: Path | None = None) -> Any:
-        runtime = require("onnxruntime", "onnx")
-        options = runtime.SessionOptions()
-        options.log_severity_level = 4  # Errors are raised, and need not be printed too.
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        import onnxruntime
+
+        options = session_options(torch.get_num_threads())
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # Sizes vary.
         if profile:
             options.enable_profiling, options.profile_file_prefix = True, str(profile)
         try:
-            return runtime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no base class of their own.
             raise WeightsError(
                 f"ONNX Runtime cannot open {self.path} ({str(error).strip()[-200:]}). "
@@ -111,12 +115,14 @@ class GraphNetwork(nn.Module):
 
     def _run(self, session: Any, image: Any) -> Any:
         given = image.transpose(0, 2, 3, 1) if self._last else image
+        given = np.rint(255 * given.clip(0, 1)) if self._dtype == "uint8" else given
         outputs = session.run(None, {self._input: np.ascontiguousarray(given, self._dtype)})
         images = [x for x in outputs if getattr(x, "ndim", 0) == 4]
         return final_image([x.transpose(0, 3, 1, 2) if self._last else x for x in images])
 
     def _restore(self, image: Tensor) -> Tensor:
-        result = self._run(self._session, image.numpy()).astype(np.float32, copy=False)
+        result = self._run(self._session, image.numpy())
+        result = result.astype(np.float32, copy=False) / (255 if result.dtype == np.uint8 else 1)
         if result.mean() > _OTHER_SCALE:
             raise MediaError(
                 f"{self.path} gives values up to {result.max():.0f}. Export it for [0, 1]."

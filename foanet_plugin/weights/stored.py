@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from foanet_plugin import files
 from foanet_plugin.errors import ConfigError, WeightsError, examples
 from foanet_plugin.registry import MODELS
+from foanet_plugin.shipping import locate, shipped
 from foanet_plugin.weights.description import check_description, stated_task
 from foanet_plugin.weights.onnx_files import GraphNetwork
 from foanet_plugin.weights.pickles import (
@@ -29,11 +30,6 @@ from foanet_plugin.weights.recognised import UnrecognisedError, recognise
 
 WEIGHTS_VERSION = 1
 CHECKPOINT_VERSION = 1
-
-
-def shipped() -> dict[str, Path]:
-    """The weight files in the package, by name."""
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.safetensors"))}
 
 
 @dataclass(frozen=True)
@@ -120,7 +116,7 @@ class Weights:
 
 def read_weights(name: str | os.PathLike[str]) -> Weights:
     """Read a shipped name, a weight file, a checkpoint, a state dict or an ONNX file."""
-    path = shipped().get(name, Path(name)) if isinstance(name, str) else Path(name)
+    path = locate(name)
     if not path.is_file():
         raise WeightsError(
             f"There is no weight file {path}. Give a file, or one of: {', '.join(shipped())}."

@@ -2,6 +2,7 @@ import pickle
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -34,6 +35,30 @@ def test_one_file_serves_every_batch_and_size(foanet, weights):
     graph = Restorer(path, memory=1 if weights == "general" else None)  # Maps are never tiled.
     np.testing.assert_allclose(graph(torch.tensor(batch)), expected, atol=2e-4)
     assert graph.task == Restorer(weights).task
+
+
+@pytest.mark.parametrize("weights", ["general", "indoor"])
+def test_a_fixed_size_runs_in_opencv(foanet, weights):
+    foanet("export", weights, "-o", "model.onnx", "--size", "90x62")
+    batch = hazed(photo(0, 90, 62)).transpose(2, 0, 1)[None] / np.float32(255)
+    network = cv2.dnn.readNetFromONNX("model.onnx")
+    network.setInput(np.ascontiguousarray(batch))
+    np.testing.assert_allclose(network.forward(), Restorer(weights)(torch.tensor(batch)), atol=2e-4)
+
+
+@pytest.mark.parametrize("size", [None, (48, 36)])
+def test_a_file_for_frames_takes_and_gives_bytes(size):
+    network, image = UNet(), hazed(photo())
+    export_onnx(network, Path("model.onnx"), size, frames=True)
+    session = onnxruntime.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
+    (result,), expected = session.run(None, dict(image=image[None]))[0], Restorer(network)(image)
+    assert result.dtype == np.uint8 and np.abs(result - expected.astype(int)).mean() < 0.01
+    assert np.array_equal(Restorer("model.onnx")(image), result)
+
+
+@pytest.mark.parametrize("size", ["0x4", "640", "99999x99999"])
+def test_a_size_that_cannot_be_is_refused(foanet, size):
+    assert size in foanet("export", "general", "-o", "m.onnx", "--size", size, fails=True).text
 
 
 def test_anyones_network_is_exported_with_its_padding_and_statements():
@@ -98,5 +123,5 @@ def test_a_file_that_disagrees_is_not_written():
 
 
 def test_a_missing_extra_gives_its_install_command(foanet, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
     assert 'pip install ".[onnx]"' in foanet("export", "general", "-o", "m.onnx", fails=True).text

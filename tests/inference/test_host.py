@@ -17,8 +17,8 @@ from foanet_plugin.inference.device import pick_device
 # A kernel in one file that calls into another, as the real ones do, and is quick to compile.
 KERNEL = """
 from numba import njit
-from foanet_plugin.networks.correction import corrected
-from foanet_plugin.networks.kernels.caching import cached_kernel
+from foanet_plugin.maps import corrected
+from foanet_plugin.caching import cached_kernel
 inner = njit(corrected)
 @cached_kernel()
 def kernel():
@@ -38,7 +38,7 @@ def installed():
         shutil.copytree(ROOT / "foanet_plugin", Path("foanet_plugin"), ignore=skipped) / "networks"
     )
     (networks / "__init__.py").write_text("")
-    (networks / "correction.py").write_text("def corrected(a, b, c, d, e, f): return a + 1")
+    (networks.parent / "maps.py").write_text("def corrected(a, b, c, d, e, f): return a + 1")
     (networks / "kernels/trial.py").write_text(KERNEL)
     return networks / "kernels"
 
@@ -48,9 +48,7 @@ def test_kernels_are_cached_until_any_of_their_source_changes(installed):
         return run(sys.executable, "-c", CALL).stdout.split()
 
     assert (call(), call()) == (["2", "0"], ["2", "1"])
-    (installed.parent / "correction.py").write_text(
-        "def corrected(a, b, c, d, e, f): return a + 20"
-    )
+    (installed.parents[1] / "maps.py").write_text("def corrected(a, b, c, d, e, f): return a + 20")
     assert call() == ["21", "0"]
 
 
@@ -80,7 +78,7 @@ assert all(abs(a - b).max() <= 1 for a, b in zip(found, expected))
 
 
 def test_the_small_estimate_waits_for_no_other_thread(monkeypatch):
-    restorer, seen = Restorer(), []
+    restorer, seen = Restorer(Restorer().network), []
     estimate = restorer.network.estimate
 
     def watched(thumbnail):

@@ -7,7 +7,7 @@ from helpers import hazed, photo
 from nets import UNet
 
 from foanet_plugin import Restorer
-from foanet_plugin.inference import Steadier, maps
+from foanet_plugin.inference import Steadier, full_size
 from foanet_plugin.media.pixels import convert
 from foanet_plugin.networks import FOANet
 
@@ -24,9 +24,11 @@ def levels_apart(first, second):
 def test_the_real_time_models_full_size_steps_run_on_the_gpu(monkeypatch, dtype):
     image = convert(IMAGE, dtype)
     expected = Restorer("general", "cpu")(image)
-    assert levels_apart(Restorer(memory=1)(image), expected) < 1.5  # Over the budget, they do not.
-    monkeypatch.setattr(maps, "correct", None)
-    assert levels_apart(Restorer()(image, steadier=Steadier()), expected) < 1.5
+    assert (
+        levels_apart(Restorer(device="cuda", memory=1)(image), expected) < 1.5
+    )  # Not if over budget.
+    monkeypatch.setattr(full_size, "correct", None)
+    assert levels_apart(Restorer(device="cuda")(image, steadier=Steadier()), expected) < 1.5
 
 
 @pytest.mark.parametrize("weights", ["general", FOANet(16, 2), UNet()], ids=range(3))

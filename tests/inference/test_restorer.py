@@ -12,6 +12,7 @@ from skimage import data
 
 from foanet_plugin import Restorer
 from foanet_plugin.errors import FoanetError, MediaError
+from foanet_plugin.inference import Steadier
 from foanet_plugin.media.images import read_picture
 from foanet_plugin.media.pixels import convert
 from foanet_plugin.networks import FOANet
@@ -121,11 +122,11 @@ def test_a_round_cut_out_is_restored_much_as_the_whole_picture_is():
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
 def test_the_steps_that_a_gpu_takes_agree_with_the_kernels(dtype):
-    strategy, image = Restorer()._strategy, convert(HAZY, dtype)
+    strategy, image = Restorer(device="cpu")._loaded.strategy, convert(HAZY, dtype)
     with torch.no_grad():
-        ours, kernels = (
-            way(image, 0.8, None) for way in (strategy.with_operators, strategy.with_kernels)
-        )
+        ways = strategy.with_operators, strategy.restore
+        ours, kernels = (way(image, 0.8, Steadier()) for way in ways)
+        assert np.array_equal(ours, strategy.with_operators(image, 0.8, None))
     assert ours.dtype == dtype
     np.testing.assert_allclose(ours, kernels, atol=dict(uint8=1, uint16=13, float32=2e-4)[dtype])
 
@@ -146,7 +147,7 @@ def test_a_tensor_is_never_turned_into_an_array(monkeypatch):
 def test_a_non_finite_result_is_an_error(restorer):
     next(restorer.network.parameters()).data.fill_(torch.nan)
     with pytest.raises(MediaError, match="not finite"):
-        restorer(HAZY)
+        Restorer(restorer.network)(HAZY)
 
 
 def test_strength_scales_the_change(restorer):

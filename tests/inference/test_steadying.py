@@ -6,8 +6,9 @@ from skimage import data
 
 from foanet_plugin import Restorer
 from foanet_plugin.inference import Steadier
+from foanet_plugin.maps import rescaled
 from foanet_plugin.networks import FOANet
-from foanet_plugin.networks.correction import apply_correction, rescaled
+from foanet_plugin.networks.correction import apply_correction
 
 
 @pytest.mark.parametrize("model", ["general", "dark_channel"])
@@ -32,17 +33,19 @@ def test_a_cut_starts_afresh(model):
 
 
 def test_an_estimate_is_reused_only_briefly_and_while_nothing_moves():
-    steadier, still = Steadier(reuse=3), torch.full((1, 3, 64, 64), 0.5)
-    moved = still.clone()
+    steadier, still = Steadier(reuse=3), np.full((1, 3, 32, 32), 0.5)
+    moved = still.copy()
     moved[..., :2, :2] += 0.03
     video = [still] * 6 + [moved, moved, still]
-    served_by = [steadier.recent(frame, lambda _, n=n: n) for n, frame in enumerate(video)]
+    served_by = [steadier.recent(frame, lambda n=n: n) for n, frame in enumerate(video)]
     assert served_by == [0, 0, 0, 0, 4, 4, 6, 6, 8]
 
 
 def test_rescaled_maps_commute_with_a_fade():
     image, maps, lift = torch.rand(1, 3, 9, 7), torch.randn(1, 10, 3, 3), torch.rand(1, 3, 1, 1)
-    faded = apply_correction(0.3 * image + lift, rescaled(maps, 0.3, lift))
+    faded = apply_correction(
+        0.3 * image + lift, torch.tensor(rescaled(maps.numpy(), 0.3, lift.numpy()))
+    )
     torch.testing.assert_close(faded, 0.3 * apply_correction(image, maps) + lift)
 
 

@@ -29,7 +29,10 @@ def test_the_wheel_works_outside_the_checkout(reside):
     )
 
     save("photo.jpg", hazed(photo()))
-    run("env/bin/foanet", "restore", "photo.jpg", "-o", "clear.jpg")
+    done = run(
+        "env/bin/foanet", "restore", "photo.jpg", "-o", "clear.jpg", PYTHONPROFILEIMPORTTIME=1
+    )
+    assert "onnxruntime" in done.stderr and " torch\n" not in done.stderr
     run("env/bin/foanet", "train", "foanet_its", "--cfg-options", *SMALL, "train_cfg.max_iters=2")
     Path("mine.py").write_text('_base_ = ["{{$FOANET_CONFIGS:configs}}/foanet_its.py"]\n')
     run("env/bin/foanet", "test", "mine.py", "work_dirs/foanet_its/iter_2.pth")

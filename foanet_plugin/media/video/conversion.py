@@ -1,46 +1,24 @@
-"""Turns a decoded frame into upright RGB, and the result into the frame to encode."""
+"""Turns a decoded frame into what a process takes, and its result into the frame to encode."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from foanet_plugin.media.pixels import Pixels, peak
-from foanet_plugin.media.video.form import RESERVED, RGB, UNSPECIFIED, Colour, Form
+from foanet_plugin.media.planes import Coding, Orientation, Planes
+from foanet_plugin.media.video.form import FULL, RESERVED, RGB, UNSPECIFIED, Colour, Form
 from foanet_plugin.media.video.graphs import Filters
 from foanet_plugin.media.video.refusal import RefusalError
 
-Process = Callable[[Pixels], Pixels]
+#: Gives a frame like the one that it is given: upright RGB or RGBA, or ``Planes`` if it takes them.
+Process = Callable[[Any], Any]
 
 _EXACT, _FULL_CHROMA = 0x40002, 0x2000  # swscale's flags: bilinear with accurate rounding.
+_PLANAR = "yuv420p", "yuv420p10le"
 _UNTAGGED = Colour(UNSPECIFIED, 0, UNSPECIFIED, UNSPECIFIED)
-
-
-class Orientation(NamedTuple):
-    """How stored pixels are shown: transposed or not, then with each axis forward or back."""
-
-    transposed: bool = False
-    down: int = 1
-    across: int = 1
-
-    @classmethod
-    def of(cls, matrix: bytes | None) -> "Orientation":
-        """The nearest one to a display matrix."""
-        if not matrix:
-            return cls()
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
-        transposed = abs(b) > abs(a)
-        down, across = (b, c) if transposed else (d, a)
-        return cls(transposed, -1 if down < 0 else 1, -1 if across < 0 else 1)
-
-    def shown(self, stored: Pixels) -> Pixels:
-        return (stored.swapaxes(0, 1) if self.transposed else stored)[:: self.down, :: self.across]
-
-    def stored(self, shown: Pixels) -> Pixels:
-        flipped = shown[:: self.down, :: self.across]
-        return flipped.swapaxes(0, 1) if self.transposed else flipped
 
 
 class Converter:
@@ -78,7 +56,38 @@ class Converter:
         self.mark_fields = Filters(f"setfield={(source.first_field or 'top')[0]}ff")
         self._by_field: dict[tuple[Any, ...], Filters] = {}
 
-    def __call__(self, frame: Any, process: Process) -> Any:
+    def keeps_planes(self, frame: Any) -> bool:
+        """Whether a frame is stored just as its result will be, so that it needs no conversion."""
+        source, target = self.source, self.target
+        # Captions stay only in the frame that came with them, whose format cannot be renamed.
+        name = frame.format.name if self.annotated else frame.format.name.replace("yuvj", "yuv")
+        return (
+            name == self.pixel_format
+            and name in _PLANAR
+            and (frame.width, frame.height) == self.size == (target.width, target.height)
+            and frame.width % 2 == frame.height % 2 == 0
+            and Colour.of(frame)[:2] == source.colour[:2] == target.colour[:2]
+            and not (source.first_field or self.upright)
+        )
+
+    def through_planes(self, frame: Any, process: Process) -> Any:
+        """The result of a frame that ``keeps_planes``."""
+        colour, bits = self.target.colour, self.source.bits
+        full = colour.color_range == FULL or frame.format.name == "yuvj420p"
+        coding = Coding.of(colour.colorspace, full, bits)
+        result = process(Planes(_samples(frame, bits), coding, self.orientation))
+        if self.annotated:
+            frame.make_writable()
+            frame.pict_type = 0
+        else:
+            frame = av.VideoFrame(frame.width, frame.height, self.pixel_format)
+        for plane, new in zip(_samples(frame, bits), result.samples, strict=True):
+            plane[...] = new
+        colour.mark(frame)
+        return frame
+
+    def through_rgb(self, frame: Any, process: Process) -> Any:
+        """The result of any frame."""
         rgb = self._rgb(frame)
         pixels = rgb.to_ndarray()
         if self.source.alpha > self.target.alpha and pixels[..., 3].min() < peak(pixels.dtype):
@@ -143,6 +152,15 @@ class Converter:
         strides = plane.line_size, pixels.shape[2] * size, size
         np.ndarray(pixels.shape, pixels.dtype, plane, strides=strides)[...] = pixels
         return frame
+
+
+def _samples(frame: Any, bits: int) -> tuple[Pixels, ...]:
+    """Views of a frame's planes, without the padding at the ends of their rows."""
+    kind = np.dtype("<u2" if bits > 8 else "u1")
+    return tuple(
+        np.ndarray((p.height, p.width), kind, p, strides=(p.line_size, kind.itemsize))
+        for p in frame.planes
+    )
 
 
 def _matrix_only(colour: Colour) -> Colour:

@@ -1,6 +1,7 @@
 """Opens a video, says what tracks it has, and reads its packets."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import av
 from av.stream import Disposition
 
+from foanet_plugin.media.containers import PIPE
 from foanet_plugin.media.pixels import MAX_PIXELS
 from foanet_plugin.media.video.form import PYAV, Colour, side_data
 from foanet_plugin.media.video.refusal import RefusalError, refusing
@@ -18,6 +20,13 @@ from foanet_plugin.media.video.refusal import RefusalError, refusing
 _LIMIT = dict(max_pixels=str(MAX_PIXELS))
 # Playlists are formats too, and would open other files and addresses.
 _READ = dict(format_whitelist="mov,matroska,avi,mpegts,mpeg", **_LIMIT)
+# A stream is sized up from its first half second, which holds back only its first frames.
+_READ_LIVE = dict(
+    format_whitelist=_READ["format_whitelist"] + ",nut,yuv4mpegpipe,flv",
+    analyzeduration="500000",
+    fpsprobesize="0",
+    **_LIMIT,
+)
 _ALPHA_DECODERS = dict(vp8="libvpx", vp9="libvpx-vp9")  # FFmpeg's own leave alpha out.
 
 
@@ -46,10 +55,18 @@ def opened(path: Path) -> Iterator["Source"]:
     """Open a video for one pass."""
     # Tags need not be UTF-8. PyAV 19 allows that without being asked.
     lenient = dict(metadata_errors="replace") if PYAV < 19 else {}
-    with refusing("it cannot be opened", "Check that it is a whole video, and no playlist."):
-        reader = av.open(f"file:{path}", options=_READ, **lenient)
+    source: Any
+    if path == PIPE:
+        remedy = "Send video, as with ffmpeg's -f nut. Name a photo or a whole file by its path."
+        # Read through Python, which then acts on a signal while the stream is silent.
+        source, options = open(sys.stdin.fileno(), "rb", 0, closefd=False), _READ_LIVE  # noqa: SIM115
+    else:
+        remedy = "Check that it is a whole video, and no playlist."
+        source, options = f"file:{path}", _READ
+    with refusing("it cannot be opened", remedy):
+        reader = av.open(source, "r", options=options, **lenient)
     with reader:
-        yield Source(reader)
+        yield Source(reader, is_live=path == PIPE)
 
 
 class Opening(NamedTuple):
@@ -70,10 +87,11 @@ class Opening(NamedTuple):
 
 
 class Source:
-    """A video that is open for reading."""
+    """A video that is open for reading. A live one can be read only once, and may end anywhere."""
 
-    def __init__(self, reader: Any) -> None:
-        self.reader = reader
+    def __init__(self, reader: Any, is_live: bool) -> None:
+        self.reader, self.is_live = reader, is_live
+        self._held: list[Any] = []  # What ``openings`` has taken from a live one.
         self.family = reader.format.name.split(",")[0]
         #: Whether its times are readings of a running clock, which may start anywhere and jump.
         self.is_clocked = self.family in ("mpegts", "mpeg")
@@ -89,11 +107,17 @@ class Source:
 
     def packets(self) -> Iterator[Any]:
         """Every packet, without the empty ones that PyAV adds at the end."""
-        with refusing("it is damaged", "Copy it again."):
+        remedy = "Send it in a form that streams, as with ffmpeg's -f nut."
+        with refusing("it is damaged", remedy if self.is_live else "Copy it again."):
             yield from takewhile(lambda p: p.size or p.dts is not None, self.reader.demux())
 
     def whole(self) -> Iterator[Any]:
         """Every packet, and a refusal if some of the file is missing or was passed over."""
+        if self.is_live:
+            while self._held:
+                yield self._held.pop(0)
+            yield from (packet for packet in self.packets() if packet.size)
+            return
         for stream in self.reader.streams if self.family == "mov" else ():
             index = stream.index_entries
             if len(index) and (last := index[len(index) - 1]).pos + last.size > self.reader.size:
@@ -118,9 +142,10 @@ class Source:
 
     def openings(self) -> dict[int, Opening]:
         """The opening of each picture track that has any packets, by the track's index."""
-        decoders = {stream.index: Decoder(stream) for stream in self.pictures}
+        decoders = {stream.index: Decoder(stream, False, self.is_live) for stream in self.pictures}
         found, seen = {}, set()
         for packet in self.packets():
+            self._held += [packet] * (self.is_live and packet.size > 0)
             if (index := packet.stream_index) in decoders and index not in found and packet.size:
                 seen.add(index)
                 if frames := decoders[index].decode(packet):
@@ -131,6 +156,8 @@ class Source:
             if not (frames := decoders[index].decode(None)):
                 raise RefusalError("no frame of it can be decoded. Give a whole video.")
             found[index] = frames[0]
+        for index in found if self.is_live else ():
+            decoders[index].context.flush_buffers()  # It will get these packets again.
         accounts = self._described()
         return {
             index: Opening.of(found[index], decoders[index].context, accounts.get(index, ""))
@@ -159,9 +186,12 @@ class Source:
 
 
 class Decoder:
-    """Decodes one picture track, from the first frame that stands on its own."""
+    """Decodes one picture track, from the first frame that stands on its own.
 
-    def __init__(self, stream: Any, threads: bool = False) -> None:
+    A ``forgiving`` one passes over damage, since a live stream cannot be sent again.
+    """
+
+    def __init__(self, stream: Any, threads: bool, forgiving: bool) -> None:
         if stream.codec_context is None:
             raise RefusalError("there is no decoder for its picture. Export it as H.264 or ProRes.")
         self.context = stream.codec_context
@@ -174,7 +204,7 @@ class Decoder:
         self.context.options = dict(_LIMIT)
         if threads:
             self.context.thread_type = "AUTO"
-        self.count = 0
+        self.count, self.forgiving, self.has_skipped = 0, forgiving, False
         self._began_midway: bool | None = None
 
     def decode(self, packet: Any) -> list[Any]:
@@ -185,6 +215,9 @@ class Decoder:
             frames = self.context.decode(packet)
         except av.FFmpegError as error:
             if self._began_midway and not self.count:  # No player shows these frames either.
+                return []
+            if self.forgiving:
+                self.has_skipped = True
                 return []
             raise RefusalError(
                 f"its picture is damaged after frame {self.count} ({error.strerror}). "

@@ -29,6 +29,7 @@ class Encoder:
         rate: Their usual number in a second.
         time_base: The seconds in one tick of their times.
         inherit: Copies the parameters of the source's track into a new one.
+        live: Whether each frame's packet is wanted at once.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Encoder:
         rate: Fraction,
         time_base: Fraction,
         inherit: Callable[[Any], None],
+        live: bool,
     ) -> None:
         self.writer, self.rate, self.time_base = writer, rate, time_base
         self.stream = writer.add_stream(storage.codec, rate)
@@ -46,7 +48,7 @@ class Encoder:
         self._timings: dict[int, tuple[int, int]] = {}
         self._last_dts: int | None = None
         self._previous: tuple[Any, int] = None, 0
-        self._changes = 0
+        self._changes, self._live = 0, live
         self._open(self.stream.codec_context, storage)
 
     def change(self, storage: Storage) -> None:
@@ -98,6 +100,8 @@ class Encoder:
         if storage.codec == "libx265" and self.writer.format.name in ("mp4", "mov"):
             context.codec_tag = "hvc1"  # Apple's players refuse the other name.
         options["field_order"] = form.first_field[0] * 2 if form.first_field else "progressive"
+        if self._live and storage.codec in ("libx264", "libx265"):
+            options["tune"] = "zerolatency"
         context.options = options | storage.options
         context.width, context.height = form.width, form.height
         context.pix_fmt, context.sample_aspect_ratio = storage.pixel_format, form.aspect
@@ -105,7 +109,7 @@ class Encoder:
         self._counts, self._numbers = storage.codec == "mpeg2video", count()
         context.framerate = self.rate
         context.time_base = 1 / self.rate if self._counts else self.time_base
-        context.thread_type = "AUTO"
+        context.thread_type = "SLICE" if self._live else "AUTO"  # Threads by frame hold frames.
         if form.first_field:
             context.flags |= Flags.interlaced_dct | Flags.interlaced_me
         form.colour.mark(context)

@@ -12,7 +12,8 @@ from av.container import Flags
 from av.stream import Disposition
 
 from foanet_plugin.media.containers import Container
-from foanet_plugin.media.video.conversion import Converter, Orientation, Process
+from foanet_plugin.media.planes import Orientation
+from foanet_plugin.media.video.conversion import Converter, Process
 from foanet_plugin.media.video.demuxing import Decoder, Opening, Source, fraction, opened
 from foanet_plugin.media.video.encoding import Encoder
 from foanet_plugin.media.video.form import UNSPECIFIED, Form
@@ -31,8 +32,8 @@ class OutgrownError(Exception):
 class Frames:
     """Decodes a track, and knows the form of its latest frame."""
 
-    def __init__(self, stream: Any, opening: Opening) -> None:
-        self.decoder = Decoder(stream, threads=True)
+    def __init__(self, stream: Any, opening: Opening, live: bool = False) -> None:
+        self.decoder = Decoder(stream, threads=not live, forgiving=live)  # Threads hold frames.
         self._stated = fraction(stream.sample_aspect_ratio)
         self._coded = fraction(stream.codec_context.sample_aspect_ratio)
         self._first_field = opening.first_field
@@ -74,10 +75,11 @@ class PictureTrack:
     Args:
         stream: The source's track.
         opening: Its first frame.
-        preview: A second reader of the source, which is free to be moved.
+        preview: A second reader of the source, which is free to be moved; or a live source.
         writer: The result.
         container: The result's kind.
         process: Restores one frame.
+        takes_planes: Whether the process does.
         canvas: The form that holds all its frames, if the first frame's has proved too small.
     """
 
@@ -89,11 +91,13 @@ class PictureTrack:
         writer: Any,
         container: Container,
         process: Process,
+        takes_planes: bool,
         canvas: Form | None,
     ) -> None:
-        self.container, self.process = container, process
-        self.frames, self.opening = Frames(stream, opening), opening
+        self.container, self.process, self.takes_planes = container, process, takes_planes
+        self.frames, self.opening = Frames(stream, opening, preview.is_live), opening
         self.lost: list[str] = []
+        self.can_restart = not (preview.is_live or container.is_live)
         self.form = canvas or self.frames.form(opening.frame)
         self._check(stream)
         matrix = opening.side_data.get("DISPLAYMATRIX")
@@ -113,7 +117,8 @@ class PictureTrack:
         counted = container.muxer == "avi" and preview.family != "avi"
         time_base = 1 / self.rate if counted else self.tick
         inherit = partial(self._inherit, preview, stream.index)
-        self.encoder = Encoder(writer, self._storage(self.form), self.rate, time_base, inherit)
+        storage = self._storage(self.form)
+        self.encoder = Encoder(writer, storage, self.rate, time_base, inherit, container.is_live)
         label(self.encoder.stream, stream)
         if matrix:
             shown = np.diag([1 << 16, 1 << 16, 1 << 30]) if self.upright else None
@@ -136,10 +141,13 @@ class PictureTrack:
             form = self.frames.form(frame)
             if self._converter is None or form is not self._converter.source:
                 self._converter = self._adapt(form)
-            timing = self._timing(frame)
-            self.encoder.write(self._converter(frame, self.process), *timing)
+            converter, timing = self._converter, self._timing(frame)
+            planar = self.takes_planes and converter.keeps_planes(frame)
+            convert = converter.through_planes if planar else converter.through_rgb
+            self.encoder.write(convert(frame, self.process), *timing)
         if packet is None:
             self.encoder.write(None)
+            self.lost += ["frames that could not be decoded"] * self.frames.decoder.has_skipped
 
     def _check(self, stream: Any) -> None:
         if Disposition.multilayer in stream.disposition and not self.form.alpha:
@@ -164,7 +172,7 @@ class PictureTrack:
         it holds the new codec. Dolby Vision would be stale, and only MP4 and MOV can leave it out.
         """
         stale = self.opening.has_dolby_vision and self.container.family != "mov"
-        if preview.family in ("mov", "matroska") and not stale:
+        if preview.family in ("mov", "matroska") and not (stale or preview.is_live):
             reader = preview.reader
             reader.video_codec_id = new.codec_context.codec.id
             reader.flags |= Flags.no_parse.value  # A parser would put the old identity back.
@@ -180,7 +188,7 @@ class PictureTrack:
             if self.container.resizable and same_codec and now.is_resizable:
                 self.form = wanted
                 self.encoder.change(new)
-        if self.form.around(form) != self.form:
+        if self.can_restart and self.form.around(form) != self.form:
             raise OutgrownError
         _, _, pixel_format, target = self.encoder.storage
         return Converter(form, target, pixel_format, self.orientation, self.upright, self.annotated)

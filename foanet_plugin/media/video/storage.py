@@ -35,6 +35,8 @@ def encoder_settings(container: str) -> tuple[str, dict[str, str]]:
 
 def choose(container: str, form: Form, rate: Fraction, side_data: dict[str, bytes]) -> Storage:
     """The storage that keeps the most of a form in a container."""
+    if container in ("nut", "yuv4mpegpipe"):
+        return _raw(container, form)
     if form.alpha and container in ("matroska", "avi"):
         pixel_format = "gbrap16le" if form.bits > 8 else "bgra"
         colour = form.colour._replace(colorspace=RGB, color_range=FULL)
@@ -70,6 +72,17 @@ def choose(container: str, form: Form, rate: Fraction, side_data: dict[str, byte
 def has_camcorder_data(side_data: dict[str, bytes]) -> bool:
     """Whether frames have the message in which AVCHD keeps the date and the place."""
     return b"MDPM" in side_data.get("SEI_UNREGISTERED", b"")
+
+
+def _raw(container: str, form: Form) -> Storage:
+    if form.colour.colorspace == RGB or (form.alpha and container == "nut"):
+        pixel_format = (("rgb24", "rgba"), ("rgb48le", "rgba64le"))[form.bits > 8][form.alpha]
+        colour = form.colour._replace(colorspace=RGB, color_range=FULL)
+        return Storage("rawvideo", {}, pixel_format, replace(form, colour=colour))
+    form = replace(form, alpha=False, bits=10 if form.bits > 8 else 8)
+    if container == "nut" and form.colour.color_range == FULL:  # It has no tag for the range.
+        form = _limited(form, form.bits)
+    return Storage("rawvideo", {}, f"yuv{form.chroma}p" + "10le" * (form.bits > 8), form)
 
 
 def _for_webm(form: Form, side_data: dict[str, bytes]) -> Storage:

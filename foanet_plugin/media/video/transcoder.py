@@ -1,6 +1,8 @@
 """Writes a video's result: each track by its own way, and then a check of what was left."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import av
@@ -8,7 +10,7 @@ import av
 from foanet_plugin import files
 from foanet_plugin.errors import MediaError
 from foanet_plugin.jobs import track
-from foanet_plugin.media.containers import CONTAINERS, VIDEO_CONTAINERS, Container
+from foanet_plugin.media.containers import CONTAINERS, PIPE, VIDEO_CONTAINERS, Container, for_pipe
 from foanet_plugin.media.video.carrying import Track, attach_covers, carry, fitting
 from foanet_plugin.media.video.conversion import Process
 from foanet_plugin.media.video.demuxing import opened
@@ -19,42 +21,53 @@ from foanet_plugin.media.video.refusal import RefusalError
 from foanet_plugin.media.video.timeline import Timeline
 
 
-def transcode(source: Path, target: Path, new_process: Callable[[], Process]) -> list[str]:
-    """Pass each frame as upright RGB or RGBA to its track's process, and name what was left."""
+def transcode(
+    source: Path, target: Path, new_process: Callable[[], Process], takes_planes: bool = False
+) -> list[str]:
+    """Pass each frame to its track's process, and name what was left. A path may be ``PIPE``."""
+    write = partial(_write, source, new_process=new_process, takes_planes=takes_planes)
     name = VIDEO_CONTAINERS.get(target.suffix.lower())
-    if name is None:
+    if name is None and target != PIPE:
         known = ", ".join(VIDEO_CONTAINERS)
         raise MediaError(f"Cannot write a video as {target}. End the name in one of {known}.")
+    shown = "standard input" if source == PIPE else source
     try:
+        if name is None:
+            return write(PIPE, None, {})
         with files.atomic(target) as temporary:
             try:
-                return _write(source, temporary, CONTAINERS[name], new_process, {})
+                return write(temporary, CONTAINERS[name], {})
             except OutgrownError:
-                return _write(source, temporary, CONTAINERS[name], new_process, canvases(source))
+                return write(temporary, CONTAINERS[name], canvases(source))
     except RefusalError as refusal:
-        raise MediaError(f"Cannot restore {source}: {refusal}") from refusal
+        raise MediaError(f"Cannot restore {shown}: {refusal}") from refusal
+    except BrokenPipeError:
+        raise
     except av.FFmpegError as error:
+        form = target.suffix or "a stream"
         raise MediaError(
-            f"Cannot restore {source} as {target.suffix} ({error.strerror}). Try .mkv."
+            f"Cannot restore {shown} as {form} ({error.strerror}). Try .mkv."
         ) from error
 
 
 def _write(
     path: Path,
     target: Path,
-    container: Container,
-    new_process: Callable[[], Process],
+    container: Container | None,
     forms: dict[int, Form],
+    new_process: Callable[[], Process],
+    takes_planes: bool,
 ) -> list[str]:
-    with opened(path) as source, opened(path) as preview:
+    with opened(path) as source, nullcontext(source) if source.is_live else opened(path) as preview:
         openings = preview.openings()
         if not openings:
             raise RefusalError("it has no picture. Give a video.")
         inventory = Inventory.of(source, openings.values())
-        container = fitting(container, source)
+        container = fitting(container, source) if container else for_pipe(source.family)
         timeline = Timeline(source, container)
         options = muxer_options(source, openings.values(), container)
-        with av.open(f"file:{target}", "w", container.muxer, container_options=options) as writer:
+        address = "pipe:1" if container.is_live else f"file:{target}"
+        with av.open(address, "w", container.muxer, container_options=options) as writer:
             label_file(writer, source, container, timeline.offset)
             tracks: dict[int, Track] = {}
             for stream in source.reader.streams:
@@ -66,17 +79,18 @@ def _write(
                         writer,
                         container,
                         new_process(),
+                        takes_planes,
                         forms.get(index),
                     )
                 else:
                     tracks[index] = carry(stream, source, writer, container, timeline.start)
-            if container.muxer == "matroska":
+            if container.muxer == "matroska" and not source.is_live:
                 attach_covers(preview, writer)
             main = source.reader.streams[min(openings)]
             for _ in track(_pour(timeline, tracks, main.index), path.name, main.frames or None):
                 pass
     lost = [name for each in tracks.values() for name in each.lost]
-    if any(inventory):
+    if any(inventory) and not container.is_live:
         with opened(target) as result:
             found = result.openings().values() if inventory.kinds else ()
             lost += inventory.missing_from(Inventory.of(result, found))

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit, prange
 
+from foanet_plugin.caching import cached_kernel
 from foanet_plugin.networks.kernels import tiles
-from foanet_plugin.networks.kernels.caching import cached_kernel
 from foanet_plugin.networks.kernels.products import (
     ROWS,
     Matrix,
