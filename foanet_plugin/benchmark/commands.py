@@ -26,7 +26,7 @@ def whole_commands(bench: Bench) -> Iterator[Ratio]:
     """``foanet restore`` on a photo, a folder and a video; and ``foanet train``."""
     for measure in (_photo, _folder, _video, _training):
         with tempfile.TemporaryDirectory() as folder:
-            yield measure(bench, Path(folder))
+            yield from measure(bench, Path(folder))
 
 
 def _python(*words: str | Path, **environment: str) -> None:
@@ -41,19 +41,21 @@ def _restore(bench: Bench, source: Path, target: Path, **environment: str) -> No
     _python("-m", "foanet_plugin", "restore", source, *options, **environment)
 
 
-def _photo(bench: Bench, folder: Path) -> Ratio:
+def _photo(bench: Bench, folder: Path) -> Iterator[Ratio]:
     width, height = bench.size(1920, 1080)
     write_picture(folder / "in.jpg", Picture(scene(width, height)))
-    cache = str(folder / "cache")
-    restore = partial(_restore, bench, folder / "in.jpg", folder / "out.jpg", NUMBA_CACHE_DIR=cache)
-    notes = dict(seconds_with_first_compile=bench.timed(restore))
-    ours, theirs = bench.race(restore, partial(_python, "-c", "import torch"))
-    return Ratio(
-        f"foanet restore, one {width}x{height} photo", "import torch", ours, theirs, notes=notes
-    )
+    restore = partial(_restore, bench, folder / "in.jpg", folder / "out.jpg")
+
+    def first_use() -> None:
+        restore(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
+
+    later, first, theirs = bench.race(restore, first_use, partial(_python, "-c", "import torch"))
+    work = f"foanet restore, one {width}x{height} photo"
+    yield Ratio(work, "import torch", later, theirs)
+    yield Ratio(f"{work}, with nothing compiled yet", "import torch", first, theirs)
 
 
-def _folder(bench: Bench, folder: Path) -> Ratio:
+def _folder(bench: Bench, folder: Path) -> Iterator[Ratio]:
     (width, height), count = bench.size(4000, 3000), max(2, round(100 * bench.scale))
     paths = [folder / "in" / f"{number}.jpg" for number in range(count)]
     write_picture(paths[0], Picture(scene(width, height)))
@@ -66,10 +68,10 @@ def _folder(bench: Bench, folder: Path) -> Ratio:
     restore = partial(_restore, bench, folder / "in", folder / "out")
     times = bench.race(restore, lambda: list(threaded(recode, paths)), warm_up=False)
     work = f"foanet restore, {count} JPEGs of {width}x{height}"
-    return Ratio(work, "decoding and encoding on as many threads", *times)
+    yield Ratio(work, "decoding and encoding on as many threads", *times)
 
 
-def _video(bench: Bench, folder: Path) -> Ratio:
+def _video(bench: Bench, folder: Path) -> Iterator[Ratio]:
     (width, height), count = bench.size(1920, 1080), max(4, round(300 * bench.scale))
     panorama = scene(width + 2 * count, height)
     views = (np.ascontiguousarray(panorama[:, 2 * n : 2 * n + width]) for n in range(count))
@@ -83,7 +85,7 @@ def _video(bench: Bench, folder: Path) -> Ratio:
     restore = partial(_restore, bench, folder / "in.mp4", folder / "out.mp4")
     ours, theirs = bench.race(restore, recode, warm_up=False)
     work = f"foanet restore, {count} frames of {width}x{height} video"
-    return Ratio(
+    yield Ratio(
         work, "decoding and encoding", ours, theirs, notes=dict(frames_a_second=count / ours)
     )
 
@@ -99,7 +101,7 @@ def _encode(path: Path, frames: Iterator[av.VideoFrame], width: int, height: int
         writer.mux(stream.encode(None))
 
 
-def _training(bench: Bench, folder: Path) -> Ratio:
+def _training(bench: Bench, folder: Path) -> Iterator[Ratio]:
     write_pairs(bench, folder / "set", 8)
     options = {
         "train_cfg.max_iters": 10 * bench.repeats,
@@ -117,4 +119,4 @@ def _training(bench: Bench, folder: Path) -> Ratio:
     ours = statistics.median(json.loads(line)["train/seconds_per_step"] for line in lines)
     step = training_step(bench, paper_models(bench)[0], 1)
     bare = statistics.median(bench.timed(step) for _ in lines)
-    return Ratio("foanet train, one step", "the bare forward and backward pass", ours, bare)
+    yield Ratio("foanet train, one step", "the bare forward and backward pass", ours, bare)

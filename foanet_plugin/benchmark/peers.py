@@ -27,15 +27,21 @@ _MULTIPLE = 16  # Peers that halve the image several times are given it padded t
 
 def against_peers(bench: Bench) -> Iterator[Ratio]:
     """Each peer against both models, or against the one of its class. Both sides run on the CPU."""
-    for peer in bench.peers:
-        for model, size in _RACES.get(peer.lower(), _BOTH):
-            network = paper_models(bench)[0] if model == _PAPER else "general"
-            width, height = bench.size(*size)
-            image = scene(width, height)
-            works = partial(Restorer(network, "cpu"), image), _peer(bench.peers[peer], image)
-            ours, theirs = bench.race(*works)
-            notes = dict(frames_a_second=1 / ours)
-            yield Ratio(f"{model} at {width}x{height}", peer, ours, theirs, notes=notes)
+    wanted = [(peer, *race) for peer in bench.peers for race in _RACES.get(peer.lower(), _BOTH)]
+    for size in dict.fromkeys(size for *_, size in wanted):
+        width, height = bench.size(*size)
+        image, pairs = scene(width, height), [row[:2] for row in wanted if row[2] == size]
+        peers = {peer: _peer(bench.peers[peer], image) for peer, _ in pairs}
+        models = {model: partial(_ours(bench, model), image) for _, model in pairs}
+        times = iter(bench.race(*peers.values(), *models.values()))  # One time for each.
+        theirs, ours = ({name: next(times) for name in side} for side in (peers, models))
+        for peer, model in pairs:
+            work, notes = f"{model} at {width}x{height}", dict(frames_a_second=1 / ours[model])
+            yield Ratio(work, peer, ours[model], theirs[peer], notes=notes)
+
+
+def _ours(bench: Bench, model: str) -> Restorer:
+    return Restorer(paper_models(bench)[0] if model == _PAPER else "general", "cpu")
 
 
 def _peer(path: Path, image: Pixels) -> Callable[[], Any]:
