@@ -9,12 +9,16 @@ decide what is computed.
 
 from typing import Any, NamedTuple
 
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from foanet_plugin.networks.kernels.simd import LANES, advance, load, multiply_add, splat, store
+from foanet_plugin.networks.kernels.simd import LANES, REGISTER, advance
 
-ROWS = 6  # Six vectors of sums fill twelve of AVX2's sixteen registers.
+ROWS = 6  # With two registers each, their sums fill twelve of AVX2's sixteen.
 _STEPS = 96  # Steps taken before moving on, so that their data stays in the first cache.
+_VECTOR = ir.VectorType(ir.FloatType(), REGISTER)
 
 
 class Vector(NamedTuple):
@@ -40,59 +44,71 @@ class Sizes(NamedTuple):
     channels: int
 
 
+@intrinsic(prefer_literal=True)
+def _block(
+    _: Any, spread: Any, width: Any, sums: Any, matrix: Any, b: Any, steps: Any, add: Any
+) -> Any:
+    """``width`` registers of channels in six rows, whose offsets are given as tuples."""
+    lanes = range(0, width.literal_value * REGISTER, REGISTER)
+
+    def emit(_c: Any, builder: Any, _s: Any, args: Any) -> None:
+        (out, outs), (a, rows, a_steps), (b, b_steps) = (
+            cgutils.unpack_tuple(builder, parts) for parts in args[2:5]
+        )
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{REGISTER}f32")
+
+        def vectors(start: Any, at: Any) -> list[Any]:
+            places = (builder.gep(builder.gep(start, [at]), [at.type(lane)]) for lane in lanes)
+            return [builder.bitcast(place, _VECTOR.as_pointer()) for place in places]
+
+        def terms(start: Any, at: Any, one: bool) -> list[Any]:
+            if not one:
+                return [builder.load(place, align=4) for place in vectors(start, at)]
+            value = builder.load(builder.gep(start, [at]))
+            first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+            every = ir.VectorType(ir.IntType(32), REGISTER)(None)
+            return [builder.shuffle_vector(first, first, every)] * len(lanes)
+
+        places = [place for at in cgutils.unpack_tuple(builder, outs) for place in vectors(out, at)]
+        totals = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in places]
+        starts = [builder.gep(a, [at]) for at in cgutils.unpack_tuple(builder, rows)]
+        with builder.if_then(args[6]):
+            for total, place in zip(totals, places, strict=True):
+                builder.store(builder.load(place, align=4), total)
+        with cgutils.for_range(builder, args[5]) as loop:
+            step, at = (builder.load(builder.gep(x, [loop.index])) for x in (a_steps, b_steps))
+            factors, each = terms(b, at, one=False), iter(totals)
+            for start in starts:
+                values = terms(start, step, one=spread.literal_value)
+                for value, factor, total in zip(values, factors, each, strict=False):
+                    builder.store(builder.call(fma, [value, factor, builder.load(total)]), total)
+        for total, place in zip(totals, places, strict=True):
+            builder.store(builder.load(total), place, align=4)
+
+    return types.void(spread, width, sums, matrix, b, types.intp, types.boolean), emit
+
+
 def _contraction(name: str, spread: bool) -> Any:
-    def compiled(function: Any) -> Any:
-        # Numba links cached code by name, so with one name a kernel could get the other variant.
-        function.__qualname__ = f"{name}_{function.__name__}"
-        return njit(function)
-
-    @compiled
-    def fetch(a: Any, index: int) -> Any:
-        return splat(a[index]) if spread else load(a, index)
-
-    @compiled
-    def block(sums: Vector, matrix: Matrix, b: Vector, steps: int, add: bool) -> None:
-        """One vector of channels in six rows, whose offsets are given as tuples."""
-        (out, o), (a, i, a_steps) = sums, matrix
-        a0, a1, a2 = advance(a, i[0]), advance(a, i[1]), advance(a, i[2])
-        a3, a4, a5 = advance(a, i[3]), advance(a, i[4]), advance(a, i[5])
-        s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
-        if add:
-            s0, s1, s2 = load(out, o[0]), load(out, o[1]), load(out, o[2])
-            s3, s4, s5 = load(out, o[3]), load(out, o[4]), load(out, o[5])
-        for k in range(steps):
-            step, factor = a_steps[k], load(b.start, b.at[k])
-            s0 = multiply_add(fetch(a0, step), factor, s0)
-            s1 = multiply_add(fetch(a1, step), factor, s1)
-            s2 = multiply_add(fetch(a2, step), factor, s2)
-            s3 = multiply_add(fetch(a3, step), factor, s3)
-            s4 = multiply_add(fetch(a4, step), factor, s4)
-            s5 = multiply_add(fetch(a5, step), factor, s5)
-        store(out, o[0], s0)
-        store(out, o[1], s1)
-        store(out, o[2], s2)
-        store(out, o[3], s3)
-        store(out, o[4], s4)
-        store(out, o[5], s5)
-
-    @compiled
     def contract(out: Vector, a: Matrix, b: Vector, sizes: Sizes, add: bool) -> None:
         """Without ``add``, ``out`` is overwritten."""
         rows, steps, channels = sizes
         for first in range(0, steps, _STEPS):
-            a_steps, b_steps = advance(a.steps, first), advance(b.at, first)
-            for lane in range(0, channels, LANES):
+            count, adds = min(_STEPS, steps - first), add or first > 0
+            for lane in range(0, channels, 2 * REGISTER):
                 a_start = advance(a.start, 0 if spread else lane)
+                factors = Vector(advance(b.start, lane), advance(b.at, first))
                 for row in range(0, rows, ROWS):
-                    block(
-                        Vector(advance(out.start, lane), _six(out.at, row, rows - 1)),
-                        Matrix(a_start, _six(a.rows, row, rows - 1), a_steps),
-                        Vector(advance(b.start, lane), b_steps),
-                        min(_STEPS, steps - first),
-                        add or first > 0,
-                    )
+                    sums = Vector(advance(out.start, lane), _six(out.at, row, rows - 1))
+                    matrix = Matrix(a_start, _six(a.rows, row, rows - 1), advance(a.steps, first))
+                    if REGISTER < LANES or channels - lane > REGISTER:
+                        _block(spread, 2, sums, matrix, factors, count, adds)
+                    else:
+                        _block(spread, 1, sums, matrix, factors, count, adds)
 
-    return contract
+    # Numba links cached code by name, so with one name a kernel could get the other variant.
+    contract.__qualname__ = name
+    return njit(forceinline=spread)(contract)
 
 
 @njit(forceinline=True)

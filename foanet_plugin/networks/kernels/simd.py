@@ -7,12 +7,13 @@ Nothing here checks bounds.
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+REGISTER = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # Its floats.
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 

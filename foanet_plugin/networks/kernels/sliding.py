@@ -6,18 +6,17 @@ of a row are summed at once, so that a 7x7 window takes 21 loads for 56 products
 
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from foanet_plugin.networks.kernels.simd import LANES, advance
+from foanet_plugin.networks.kernels.simd import LANES, REGISTER, advance
 from foanet_plugin.networks.kernels.tiles import Tile
 from foanet_plugin.networks.kernels.workspace import Filter
 
 _PIXELS = 8  # With seven weights and one input, their sums fill AVX2's sixteen registers.
-_LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # One register's floats.
-_VECTOR = ir.VectorType(ir.FloatType(), _LANES)
+_VECTOR = ir.VectorType(ir.FloatType(), REGISTER)
 
 
 class _Strides(NamedTuple):
@@ -37,7 +36,7 @@ def _block(_: Any, size: Any, out: Any, x: Any, w: Any, strides: Any, add: Any) 
         _, out, x, w, strides, add = args
         across, down, w_step = cgutils.unpack_tuple(builder, strides)
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{_LANES}f32")
+        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{REGISTER}f32")
 
         def at(start: Any, step: Any, count: Any) -> Any:
             count = step.type(count) if isinstance(count, int) else count
@@ -85,7 +84,7 @@ def slide(out: Any, x: Any, tile: Tile, window: Filter, back: bool) -> None:
         for left in range(0, tile.width, _PIXELS * dilation):
             for y in range(tile.height):
                 for phase in range(dilation):
-                    for lane in range(line, line + LANES, _LANES):
+                    for lane in range(line, line + LANES, REGISTER):
                         at = y * tile.pitch + (left + phase) * c + lane
                         to, of, by = advance(out, at), advance(x, at + first), advance(w, lane)
                         if side == 7:
