@@ -2,9 +2,11 @@
 
 Ordinary tiles would each get their own attention. Here every stage finishes on all bands before
 the next begins, so attention sees the true means. Only the features and the state are kept whole.
+As many bands as memory allows also keep their filtered features, as a whole pass does.
 """
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -12,17 +14,18 @@ from torch import Tensor
 from foanet_plugin.errors import MediaError
 from foanet_plugin.inference.device import free_memory
 from foanet_plugin.networks.contract import speaks_for_forward
-from foanet_plugin.networks.foa import spatial_mean
+from foanet_plugin.networks.foa import FOA, spatial_mean
 from foanet_plugin.networks.padding import round_up
 
-_BAND_PIXELS = 500_000  # Larger bands are no quicker.
+_BAND_PIXELS = 250_000  # Larger bands are no quicker.
 
 
 class Plan(NamedTuple):
-    """The most pixels in a band, and the multiple at which its rows start."""
+    """The most pixels in a band, the multiple at which its rows start, and the bytes to keep."""
 
     pixels: int
     multiple: int
+    kept: float
 
 
 def can_band(network: Any) -> bool:
@@ -44,15 +47,25 @@ def banded_stages(network: Any, plan: Plan, image: Tensor) -> Iterator[tuple[Ten
     for band, wide, inner in _bands(height, width, network.backbone.reach, plan):
         features[:, :, band] = network.backbone(image[:, :, wide])[:, :, inner]
     state, features_mean = features.clone(), spatial_mean(features)
+    block, bands = network.block, list(_bands(height, width, network.block.reach, plan))
+    kept = _kept_terms(block, [features[:, :, wide] for _, wide, _ in bands], plan.kept - needed)
     for _ in range(network.stages):
-        attention = network.block.attend(features_mean, spatial_mean(state))
+        attention = block.attend(features_mean, spatial_mean(state))
         waiting: list[tuple[slice, Tensor]] = []
-        for band, wide, inner in _bands(height, width, network.block.reach, plan):
-            result = network.block.step(features[:, :, wide], state[:, :, wide], attention)
+        for (band, wide, inner), terms in zip(bands, kept, strict=True):
+            result = block.step(features[:, :, wide], state[:, :, wide], attention, *terms)
             _write(state, waiting)  # One band late, as this band has read that one's old rows.
             waiting.append((band, result[:, :, inner]))
         _write(state, waiting)
         yield state, attention
+
+
+def _kept_terms(block: Any, bands: list[Tensor], room: float) -> list[list[Any]]:
+    """For each band, its terms if they fit, as further arguments of ``step``."""
+    if not speaks_for_forward(block, "terms") or type(block).step is not FOA.step:
+        return [[] for _ in bands]
+    totals = accumulate(features.nbytes * len(block.operations) for features in bands)
+    return [[block.terms(x)] if n < room else [] for x, n in zip(bands, totals, strict=True)]
 
 
 def _write(state: Tensor, waiting: list[tuple[slice, Tensor]]) -> None:

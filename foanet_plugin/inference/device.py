@@ -94,5 +94,5 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)  # Before 2.35, M_MMAP_THRESHOLD cannot pass 32 MB.
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)  # Never.
         libc.mallopt(_M_ARENA_MAX, 1)  # A thread's own arena keeps no block above 64 MB.

@@ -7,7 +7,7 @@ from typing import Any
 from torch import nn
 
 from foanet_plugin.inference.borrowing import evaluating
-from foanet_plugin.inference.device import default_budget, pick_device
+from foanet_plugin.inference.device import pick_device
 from foanet_plugin.inference.frames import Frame, Strategy, Traced
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.inference.strategies import strategy_for
@@ -28,7 +28,7 @@ class Loaded(Strategy):
         network = parts[0] if len(parts) == 1 else Cascade({str(n): x for n, x in enumerate(parts)})
         self._parts, self.device = parts, pick_device(device)
         self.network = network.to(self.device)
-        self.strategy = strategy_for(network, self.device, memory or default_budget(self.device))
+        self.strategy = strategy_for(network, self.device, memory)
         self.is_light = self.strategy.is_light
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:

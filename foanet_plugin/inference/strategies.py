@@ -12,7 +12,7 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from foanet_plugin.inference import bands, blending
 from foanet_plugin.inference.by_maps import ByMaps
-from foanet_plugin.inference.device import is_out_of_memory
+from foanet_plugin.inference.device import default_budget, free_memory, is_out_of_memory
 from foanet_plugin.inference.frames import (
     Frame,
     Strategy,
@@ -38,15 +38,17 @@ T = TypeVar("T")
 
 _LEAST_PART = 128 * 128  # No budget asks for smaller parts than this,
 _LAST_PART = 16 * 16  # though running out of memory does, down to this.
+_KEPT_BYTES = 4.5e9
 _MAPS_BYTES = 128  # For each pixel, of ``apply_correction``.
 
 
 class Whole(Strategy):
     """One pass over the whole frame, however large."""
 
-    def __init__(self, network: nn.Module, device: torch.device, budget: float) -> None:
+    def __init__(self, network: nn.Module, device: torch.device, memory: float | None) -> None:
         self.network: Any = network
-        self.fitted, self.device, self.budget = Fitted(network, device), device, budget
+        self.fitted, self.device = Fitted(network, device), device
+        self.memory, self.budget = memory, memory or default_budget(device)
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
         try:
@@ -164,14 +166,17 @@ class Banded(_Budgeted):
         return Traced(frames, torch.stack(weights).cpu().numpy())
 
     def _plan(self, most: int) -> bands.Plan:
-        return bands.Plan(most // 2, self.fitted.multiple)  # The whole state takes memory too.
+        """Keeping more changes no result, so without a stated budget it follows what is free."""
+        kept = self.memory or min(_KEPT_BYTES, free_memory(self.device) / 3)
+        kept = kept if self._limit == np.inf else 0
+        return bands.Plan(most // 2, self.fitted.multiple, kept)  # The whole state takes room too.
 
 
 class ByMapsInTorch(ByMaps, Whole):
     """On a GPU, the full-size steps run there too, while they fit the budget."""
 
-    def __init__(self, network: Any, device: torch.device, budget: float) -> None:
-        Whole.__init__(self, network, device, budget)
+    def __init__(self, network: Any, device: torch.device, memory: float | None) -> None:
+        Whole.__init__(self, network, device, memory)
         skips_borders = getattr(network, "skips_borders", False)
         ByMaps.__init__(self, self._estimate, network.thumbnail_side, skips_borders)
 
@@ -200,15 +205,15 @@ class ByMapsInTorch(ByMaps, Whole):
         return frame.shape[0], frame.shape[1]
 
 
-def strategy_for(network: Any, device: torch.device, budget: float) -> Strategy:
+def strategy_for(network: Any, device: torch.device, memory: float | None) -> Strategy:
     """The strategy that the network states. Bands need reaches, and give way to tiles without."""
     name = contract_of(network).strategy
     if name == "cascade":
-        return InTurn([strategy_for(part, device, budget) for part in network.networks.values()])
+        return InTurn([strategy_for(part, device, memory) for part in network.networks.values()])
     if name == "banded" and not bands.can_band(network):
         name = "tiled"
     kinds = dict(whole=Whole, tiled=Tiled, banded=Banded, maps=ByMapsInTorch)
-    return kinds[name](network, device, budget)
+    return kinds[name](network, device, memory)
 
 
 def _adjusted(image: Tensor, result: Tensor, strength: float, steadier: Steadier | None) -> Tensor:

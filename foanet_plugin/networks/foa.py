@@ -86,9 +86,16 @@ class FOA(nn.Module):
         """The operations' weights, from whole-image means of ``N x C`` each."""
         return self.attention(torch.cat([features_mean, state_mean], 1))
 
-    def step(self, features: Tensor, state: Tensor, attention: Tensor) -> Tensor:
+    def step(
+        self, features: Tensor, state: Tensor, attention: Tensor, terms: Terms | None = None
+    ) -> Tensor:
         """One stage with given attention, on an image or on a band of one."""
-        return self._step(features, state, attention, self._fold(), None)
+        return self._step(features, state, attention, self._fold(), terms)
+
+    def terms(self, features: Tensor) -> Terms | None:
+        """The features' half of each operation, which halves the work of every ``step``."""
+        folded = self._fold()
+        return precompute(_last(features), folded.features, 1)[0] if folded else None
 
     def _merge_slices(self) -> Tensor:
         return self.merge.weight.flatten(1).unflatten(1, (len(self.operations), -1)).transpose(0, 1)

@@ -198,6 +198,14 @@ def test_bands_give_the_whole_images_result():
     )
 
 
+def test_bands_keep_their_filtered_features_as_far_as_the_budget_goes(monkeypatch):
+    network, image = FOANet(16, 2), convert(photo(0, 200, 400), np.float32)
+    expected, terms, kept = Restorer(network)(image), network.block.terms, []
+    monkeypatch.setattr(network.block, "terms", lambda x: kept.append(terms(x)) or kept[-1])
+    np.testing.assert_allclose(Restorer(network, memory=4e7)(image), expected, atol=1e-5)
+    assert 1.5e7 < sum(each.images.nbytes for each in kept) < 4e7 - 128 * 200 * 400
+
+
 def test_the_default_model_clears_haze_and_leaves_clear_photographs_alone():
     restorer, photographs = Restorer(), [data.astronaut(), data.coffee(), data.chelsea()]
     assert np.mean([psnr(restorer(clean), clean) for clean in photographs]) > 30
