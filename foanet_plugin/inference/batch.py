@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from foanet_plugin import files
 from foanet_plugin.errors import FoanetError, MediaError
+from foanet_plugin.inference.device import among_others
 from foanet_plugin.inference.planning import Plan, Task
 from foanet_plugin.inference.provenance import Provenance
 from foanet_plugin.inference.restorer import Restorer
@@ -49,7 +50,7 @@ def restore_files(
 
     def restore(source: Path, pixels: Pixels, steadier: Steadier | None = None) -> Pixels:
         try:
-            with nullcontext() if side_by_side else computing:
+            with among_others() if side_by_side else computing:
                 return restorer(pixels, steadier=steadier)
         except MediaError as error:
             raise MediaError(f"Cannot restore {source}: {error}") from error

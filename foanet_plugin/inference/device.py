@@ -5,6 +5,9 @@ import logging
 import os
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from foanet_plugin.errors import FoanetError
@@ -28,6 +31,8 @@ _NO_MEMORY = (
     "alloc_failed",
 )
 
+_among_others = ContextVar("among_others", default=False)
+
 
 def has_gpu() -> bool:
     """Whether PyTorch sees a GPU. Where there is no driver, it is not imported to ask."""
@@ -38,8 +43,20 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
+@contextmanager
+def among_others() -> Iterator[None]:
+    """Compute on the calling thread alone, because others have work for every core."""
+    token = _among_others.set(True)
+    try:
+        yield
+    finally:
+        _among_others.reset(token)
+
+
 def compute_threads() -> int:
     """As many as PyTorch uses if it is imported; or else ``OMP_NUM_THREADS``, or the cores."""
+    if _among_others.get():
+        return 1
     if count := getattr(sys.modules.get("torch"), "get_num_threads", None):
         return count()
     stated = os.environ.get("OMP_NUM_THREADS", "")

@@ -34,8 +34,9 @@ def correct(frame: Pixels | Planes, maps: Pixels) -> Any:
         _share(correcting.correct_rgb, len(out), out.size, out.reshape(len(out), -1), *arguments)
         return out
     planes = tuple(np.empty(plane.shape, plane.dtype) for plane in frame.samples)
-    wide = _widened(frame.orientation.stored(maps), frame.shape[1])
-    to_rgb, to_yuv, bits = frame.coding
+    wide = _widened(frame.orientation.stored(maps), frame.shape[1] // 2)
+    *matrices, bits = frame.coding
+    to_rgb, to_yuv = (tuple(map(tuple, matrix)) for matrix in matrices)
     given = tuple(map(_rows, frame.samples)), wide, to_rgb, to_yuv, 2.0**bits - 1
     _share(correcting.correct_yuv, len(planes[1]), 3 * planes[0].size, planes, *given)
     return replace(frame, samples=planes)
