@@ -3,6 +3,7 @@
 ``Restorer`` is imported on first use, so that the command line starts without PyTorch.
 """
 
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Restorer", "__version__"]
+
+# ONNX Runtime would report each use to its makers. It reads this when it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

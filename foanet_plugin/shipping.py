@@ -7,6 +7,7 @@ tensors of the weight file.
 
 import json
 import os
+import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from typing import Any, NamedTuple
 
 FOLDER = Path(__file__).with_name("weights")
 INDEX = FOLDER / "graphs" / "index.json"
+
+_OPENING = threading.Lock()
 
 
 def shipped() -> dict[str, Path]:
@@ -45,11 +48,13 @@ class Graph:
     facts: dict[str, Any]
 
     def __call__(self, batch: Any, threads: int = 1) -> Any:
-        process = os.getpid() if threads > 1 else None  # Threads do not survive a fork.
-        session, _ = _session(
-            self.weights, self.facts["file"], self.facts["prefix"], threads, process
-        )
-        return session.run(None, dict(image=batch))[0]
+        return self.session(threads).run(None, dict(image=batch))[0]
+
+    def session(self, threads: int = 1) -> Any:
+        """Made once. Threads do not survive a fork, so each process has its own of those."""
+        file, prefix = self.facts["file"], self.facts["prefix"]
+        with _OPENING:
+            return _session(self.weights, file, prefix, threads, threads > 1 and os.getpid())[0]
 
 
 class Derived(NamedTuple):
@@ -71,7 +76,7 @@ def derived(source: object) -> Derived | None:
 
 
 @cache
-def _session(weights: Path, file: str, prefix: str, threads: int, _process: int | None) -> Any:
+def _session(weights: Path, file: str, prefix: str, threads: int, _process: int) -> Any:
     """The session, and the tensors, which must outlive it."""
     from onnxruntime import InferenceSession, OrtValue
     from safetensors.numpy import load

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from threading import Thread
 
 import numpy as np
 
@@ -24,6 +25,20 @@ from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.shipping import Graph
 
 _TILE_PIXELS = 1_200_000  # Larger tiles lose more in the cache than they save in overlap.
+
+
+class GraphMaps(ByMaps):
+    """Maps from a graph, which the first call opens while it waits for Numba to be imported."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph, graph.facts["thumbnail_side"], graph.facts["skips_borders"])
+        self._unopened: Graph | None = graph
+
+    def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
+        if graph := self._unopened:
+            self._unopened = None
+            Thread(target=graph.session).start()
+        return super().restore(frame, strength, steadier)
 
 
 class GraphTiles(Strategy):
@@ -58,9 +73,7 @@ class GraphTiles(Strategy):
 def strategy_of(graphs: Sequence[Graph], budget: float) -> Strategy:
     """The graphs in order, each in the way that it states."""
     parts = [
-        ByMaps(graph, graph.facts["thumbnail_side"], graph.facts["skips_borders"])
-        if graph.facts["strategy"] == "maps"
-        else GraphTiles(graph, budget)
+        GraphMaps(graph) if graph.facts["strategy"] == "maps" else GraphTiles(graph, budget)
         for graph in graphs
     ]
     return parts[0] if len(parts) == 1 else InTurn(parts)

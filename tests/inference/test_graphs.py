@@ -56,3 +56,9 @@ def test_photos_and_video_are_restored_without_pytorch(program):
         assert (
             "2 of 2" in run(sys.executable, "-c", code, "restore", "in", "-o", out, *words).stdout
         )
+
+
+def test_onnx_runtime_is_told_to_report_nothing(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    code = "import foanet_plugin, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    assert run(sys.executable, "-c", code).stdout.strip() == "1"
