@@ -1,5 +1,6 @@
 """Finding files, and writing them so that a reader sees all of one or none of it."""
 
+import hashlib
 import os
 import platform
 import re
@@ -67,6 +68,15 @@ def walk(
 
     visit(folder, frozenset([os.path.realpath(skip)] if skip else []))
     return found
+
+
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file."""
+    state = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(2**20):
+            state.update(block)
+    return state.hexdigest()
 
 
 @contextmanager

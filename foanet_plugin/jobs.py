@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -29,7 +29,9 @@ def worker_count() -> int:
     return min(usable_cores(), 8)
 
 
-def threaded(function: Callable[[T], R], items: Iterable[T], workers: int = 0) -> Iterator[R]:
+def threaded(
+    function: Callable[[T], R], items: Iterable[T], workers: int = 0
+) -> Generator[R, None, None]:
     """Like ``map``, in order, on threads that run only a few items ahead of the reader."""
     workers = workers or worker_count()
     pending: deque[Future[R]] = deque()

@@ -9,6 +9,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import onnxruntime
 import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -100,13 +101,12 @@ class _Profiled(GraphNetwork):
     def multiply_adds(self, width: int, height: int) -> int | None:
         restorer, image = Restorer(self), scene(width, height)
         restorer(image)  # This probes the sizes that it takes.
-        runtime = require("onnxruntime", "onnx")
         with tempfile.TemporaryDirectory() as folder:
-            options = runtime.SessionOptions()
-            options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options = onnxruntime.SessionOptions()
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
             options.add_session_config_entry("session.disable_prepacking", "1")
             options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "run"))
-            session = runtime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
+            session = onnxruntime.InferenceSession(self.path, options, ["CPUExecutionProvider"])
             self._sessions = dict.fromkeys(self._sessions, session)
             restorer(image)
             events = json.loads(Path(session.end_profiling()).read_bytes())

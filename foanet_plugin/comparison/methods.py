@@ -39,7 +39,7 @@ class WeightsRun(Run):
 
     def __init__(self, source: str, device: torch.device) -> None:
         weights = read_weights(source)
-        self.restorer = Restorer(weights.build().eval(), device)
+        self.restorer = Restorer(source, device)
         self._files = [Path(weights.source)]
         if weights.graph:  # Its tensors may lie beside it.
             graph = require("onnx", "onnx").load(weights.graph, "protobuf", False).graph

@@ -1,6 +1,5 @@
 """Scores each run on each set, unless the same work was finished before."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Callable
@@ -25,7 +24,7 @@ Scores = dict[str, dict[ComparedSet, list[Results]]]
 
 def score_all(rows: Rows, tests: list[ComparedSet], folder: Path) -> Scores:
     """Each finished score is a file in ``folder``, named after all that it depends on."""
-    content = cache(_content)
+    content = cache(files.checksum)
     scores: Scores = {name: {} for name in rows}
     for name, runs in rows.items():
         for test in tests:
@@ -55,11 +54,3 @@ def _scored(
     results = Results(rows, test.protocol)
     files.write(path, to_json(dict(method=name, set=test.name, rows=rows)))
     return results
-
-
-def _content(path: Path) -> str:
-    state = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            state.update(block)
-    return state.hexdigest()

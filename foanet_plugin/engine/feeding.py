@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from copy import copy
 from functools import partial
 from typing import Any
@@ -11,8 +11,9 @@ import cv2
 from mmengine.runner import Runner
 from torch.utils.data import DataLoader
 
-from foanet_plugin.datasets.samples import TrainingSet
+from foanet_plugin.datasets.samples import ScoringSet, TrainingSet
 from foanet_plugin.engine.processes import STOP_SIGNALS
+from foanet_plugin.jobs import threaded
 from foanet_plugin.registry import DATASETS, lookup, parameters, type_of
 
 
@@ -67,6 +68,14 @@ def reading(loader: DataLoader[Any], indices: Iterable[list[int]] | None = None)
         worker_init_fn=partial(_start_worker, loader.worker_init_fn),
         persistent_workers=False,
     )
+    if type(loader.dataset) is ScoringSet and not loader.num_workers:  # Decode ahead, on threads.
+
+        def read(batch: list[int]) -> Any:
+            return loader.collate_fn([loader.dataset[index] for index in batch])
+
+        with closing(threaded(read, loader.batch_sampler or (), workers=2)) as ahead:
+            yield ahead
+        return
     batches: Any = iter(loader)
     try:
         yield batches

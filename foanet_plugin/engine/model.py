@@ -53,6 +53,8 @@ class RestorationModel(BaseModel):
         self.objective: Any = None if losses is None else Objective(losses)
         self._compiled: Callable[..., dict[str, Tensor]] | None = None
         self._restorer: Restorer | None = None
+        #: Shipped weights that the network is known to equal, and whose graphs may stand in for it.
+        self.shipped: str | None = None
 
     def init_weights(self) -> None:
         """Networks initialise themselves when built, unless they follow MMEngine's convention."""
@@ -70,7 +72,8 @@ class RestorationModel(BaseModel):
     @property
     def restorer(self) -> Restorer:
         """The network as users run it: padded, tiled, and rounded to the input's bit depth."""
-        self._restorer = self._restorer or Restorer(self.network, self.data_preprocessor.device)
+        source, device = self.shipped or self.network, self.data_preprocessor.device
+        self._restorer = self._restorer or Restorer(source, device)
         return self._restorer
 
     def forward(

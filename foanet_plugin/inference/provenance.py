@@ -5,7 +5,6 @@ Each folder of results has a hidden file with a line of JSON for each. Format 1 
 and of each file of ``weights`` in the order applied. It holds no names, so folders can be moved.
 """
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from foanet_plugin.errors import FoanetError
+from foanet_plugin.files import checksum
 from foanet_plugin.inference.planning import Task
 
 RECORDS = ".foanet.jsonl"
@@ -30,7 +30,7 @@ class Provenance:
     """The records of results, for a run with these weight files in order and these settings."""
 
     def __init__(self, weights: Sequence[Path], strength: float, steady: bool) -> None:
-        self._weights, self._strength = [digest(path) for path in weights], strength
+        self._weights, self._strength = [checksum(path) for path in weights], strength
         self._steady = steady
         self._folders: dict[Path, dict[str, list[dict[str, Any]]]] = {}
 
@@ -39,7 +39,7 @@ class Provenance:
         recipe = self._recipe(task)  # Now, in case the input changes while it is restored.
 
         def record(result: Path) -> None:
-            entry = dict(version=RECORDS_VERSION, result=digest(result), **recipe)
+            entry = dict(version=RECORDS_VERSION, result=checksum(result), **recipe)
             with (task.target.parent / RECORDS).open("a") as file:
                 file.write(json.dumps(entry) + "\n")
 
@@ -50,7 +50,9 @@ class Provenance:
         wanted, folder = self._recipe(task), task.target.parent
         if folder not in self._folders:
             self._folders[folder] = _read(folder / RECORDS)
-        entries = self._folders[folder].get(digest(task.target)) if task.target.is_file() else None
+        entries = (
+            self._folders[folder].get(checksum(task.target)) if task.target.is_file() else None
+        )
         reason = "has been changed, or was not made by this command"
         if entries:
             differing = ([key for key in wanted if e.get(key) != wanted[key]] for e in entries)
@@ -63,20 +65,11 @@ class Provenance:
 
     def _recipe(self, task: Task) -> dict[str, Any]:
         return dict(
-            input=digest(task.source),
+            input=checksum(task.source),
             weights=self._weights,
             strength=self._strength,
             steady=self._steady if task.is_video else None,
         )
-
-
-def digest(path: Path) -> str:
-    """The SHA-256 of a file."""
-    state = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(2**20):
-            state.update(block)
-    return state.hexdigest()
 
 
 def _read(path: Path) -> dict[str, list[dict[str, Any]]]:
