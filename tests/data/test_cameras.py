@@ -63,6 +63,13 @@ def test_darkness_halves_the_light_and_leaves_lamps_brighter():
     assert lamp.mean() > 1.2 * wall.mean()
 
 
+def test_pools_of_light_leave_a_small_part_lit():
+    darkness = Darkness(stops=(6, 6), noise=(1e-6, 1e-6), cast=0, uneven=0, pools=1)
+    for rng in generators():
+        night = darkness(flat(0.5), rng)
+        assert 0 < (night > 2 * np.median(night)).mean() < 0.4
+
+
 def test_kernels_keep_brightness_and_place():
     shakes = [shake_kernel(2 + 2 * n, rng) for n, rng in enumerate(generators())]
     for kernel in [*shakes, defocus_kernel(0.4, 0), defocus_kernel(3, 0.5)]:

@@ -79,6 +79,10 @@ def test_a_blank_top_is_spared_and_a_scene_that_shows_is_not():
     target = made("SpareBlanks", clean=clean, degraded=hazy)["clean"]
     np.testing.assert_allclose(target[:25], 0.8 * hazy[:25], atol=0.01)
     assert np.array_equal(target[50:], clean[50:])
+    clean[:40] = 0.5  # A sky may be this dark.
+    assert np.array_equal(
+        made("SpareBlanks", clean=clean, degraded=hazy + 0.4)["clean"][:25], clean[:25]
+    )
 
 
 def test_drift_moves_haze_to_the_other_side():

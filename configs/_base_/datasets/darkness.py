@@ -8,11 +8,16 @@ _held = "57 58 95 96 115 116 137 138 202 203 233 235 263 264 526 527 544 545 568
 _held += " 658 659 678 679 708 709 720 721 739 740"
 _left_out = _held + " 142 648"
 
+_kinds = dict(
+    dark=dict(type="Darkness", odds=6),
+    dim=dict(type="Darkness", stops=(1.5, 3.5), cast=0.04, odds=1.5),
+    night=dict(type="Darkness", stops=(3, 6), cast=0.04, lamps=0.8, pools=1, odds=2.5),
+)
 _dark = dict(
     type="Chain",
     steps=dict(
         soften=dict(type="Softening", sigma=(0.4, 1.2), chance=0.5),
-        dim=dict(type="Darkness"),
+        dim=dict(type="OneOf", choices=_kinds),
         jpeg=dict(type="JPEG", quality=(80, 100), chance=0.4),
     ),
 )
