@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 130_000
+_steps = 106_000
 
 train_dataloader = _base_._train_dataloader
 train_dataloader.update(batch_size=32)
@@ -22,9 +22,9 @@ val_dataloader.dataset.update(max_pairs=None)
 train_cfg = dict(max_iters=_steps, val_interval=2000)
 optim_wrapper = dict(optimizer=dict(lr=3e-3, weight_decay=0.04))
 auto_scale_lr = dict(base_batch_size=32)
-# A warm-up, a constant rate, and a straight line to zero over the last fifth.
+# A warm-up, a constant rate, and a straight line to zero over the last half.
 param_scheduler = [
     dict(type="LinearLR", by_epoch=False, start_factor=0.02, end=100),
-    dict(type="LinearLR", by_epoch=False, start_factor=1.0, end_factor=0.0, begin=_steps * 4 // 5),
+    dict(type="LinearLR", by_epoch=False, start_factor=1.0, end_factor=0.0, begin=_steps // 2),
 ]
 custom_hooks = [dict(type="EMAHook", momentum=0.003)]

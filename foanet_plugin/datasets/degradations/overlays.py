@@ -30,19 +30,14 @@ def _ink(rng: np.random.Generator) -> Pixels:
 @TRANSFORMS.register_module()
 @dataclass
 class Foreground(PairDegradation):
-    """A near subject with no haze: a recoloured cut-out of the scene, ``size`` of each side."""
+    """A near subject with no haze: a disguised cut-out of the scene, ``size`` of each side."""
 
     size: Range = (0.2, 0.7)
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         clean = sample["clean"]
         height, width = size = np.array(clean.shape[:2])
-        top, left = rng.integers(size // 3, size // 2 + 1)
-        part = clean[top:, left:] if rng.random() < 0.5 else clean[top:, : width - left]
-        part = fields.enlarged(np.rot90(part, int(rng.integers(4))), clean)
-        black = part[::4, ::4].min() * rng.uniform(0.7, 1)
-        gains = rng.uniform(0.6, 1.3) * np.exp(rng.normal(0, 0.15, 3))
-        subject = fields.recoloured(part - black, gains, rng.uniform(0.7, 1.4)).clip(0, 1)
+        subject = _unrelated(clean, rng)
         centre = size * (rng.uniform(0.5, 1) if rng.random() < 0.8 else rng.random(), rng.random())
         turn = np.linspace(0, 2 * np.pi, 48)
         outline = np.stack([np.sin(turn), np.cos(turn)], 1)
@@ -99,3 +94,17 @@ class Caption(PairDegradation):
             mask[top : top + size[1], left : left + size[0]] = small / 255
             sample = _painted(sample, fields.row_of(colour, mask), mask)
         return sample
+
+
+def _unrelated(clean: Pixels, rng: np.random.Generator) -> Pixels:
+    """A clear picture with the scene's texture, whose colours give nothing of the scene's away."""
+    _, width = size = np.array(clean.shape[:2])
+    top, left = rng.integers(size // 2 + 1) * (rng.random() < 0.6)
+    part = clean[top:, left:] if rng.random() < 0.5 else clean[top:, : width - left]
+    part = fields.enlarged(np.rot90(part, int(rng.integers(4))), clean)
+    if rng.random() < 0.5:
+        part = cv2.transform(part, np.eye(3)[rng.permutation(3)])
+    low, high = np.quantile(part[::4, ::4], [0.01, 0.99]).tolist()
+    part = ((part - low) / max(high - low, 0.1)).clip(0, 1) ** np.float32(rng.uniform(0.7, 1.6))
+    gains = rng.uniform(0.35, 1.1) * np.exp(rng.normal(0, rng.choice([0.08, 0.3]), 3))
+    return fields.recoloured(part, gains, rng.uniform(0.5, 1.5)).clip(0, 1)
