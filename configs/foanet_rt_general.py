@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 106_000
+_steps = 116_000
 
 train_dataloader = _base_._train_dataloader
 train_dataloader.update(batch_size=32)
