@@ -18,8 +18,11 @@ def simplified(proto: Any) -> Any:
     proto = onnx.shape_inference.infer_shapes(_folded(proto))
     rewriter = _Rewriter(proto.graph)
     nodes = [new for node in proto.graph.node for new in rewriter.plainer(node)]
-    del proto.graph.node[:]
+    used = {name for node in nodes for name in node.input}
+    constants = [tensor for tensor in proto.graph.initializer if tensor.name in used]
+    del proto.graph.node[:], proto.graph.initializer[:]
     proto.graph.node.extend(nodes)
+    proto.graph.initializer.extend(constants)
     return proto
 
 
@@ -39,6 +42,7 @@ def _folded(proto: Any) -> Any:
 class _Rewriter:
     def __init__(self, graph: Any) -> None:
         self.graph = graph
+        self.known = {tensor.name: tensor for tensor in graph.initializer}
         self.shapes = {
             value.name: [axis.dim_value for axis in value.type.tensor_type.shape.dim]
             for value in (*graph.input, *graph.value_info, *graph.output)
@@ -56,15 +60,23 @@ class _Rewriter:
         elif kind == "Slice" and (axis := self._flipped_axis(node)) is not None:
             backwards = self._constant(np.arange(self.shapes[out][axis])[::-1])
             yield helper.make_node("Gather", [first, backwards], [out], axis=axis)
+        elif kind == "MatMul" and (stack := self._value(node.input[1])).ndim > 2:
+            # It broadcasts a stack of matrices over a batch wrongly.
+            shape = *self.shapes[out][:-2], *stack.shape[-2:]
+            node.input[1] = self._constant(np.broadcast_to(stack, shape))
+            yield node
         else:
             yield node
 
     def _flipped_axis(self, node: Any) -> int | None:
         """The one axis that a slice reverses whole. It takes no negative step."""
-        known = {tensor.name: tensor for tensor in self.graph.initializer}
-        settings = [numpy_helper.to_array(known[x]).tolist() for x in node.input[3:] if x in known]
+        settings = [self._value(name).tolist() for name in node.input[3:]]
         whole = self.shapes[node.input[0]] == self.shapes[node.output[0]]
         return settings[0][0] if whole and settings[1:] == [[-1]] else None
+
+    def _value(self, name: str) -> Any:
+        """A constant's values; or none, for what is computed."""
+        return numpy_helper.to_array(self.known[name]) if name in self.known else np.empty(0)
 
     def _constant(self, value: Any) -> str:
         name = f"plain_{len(self.graph.initializer)}"

@@ -39,8 +39,8 @@ def test_one_file_serves_every_batch_and_size(foanet, weights):
 
 @pytest.mark.parametrize("weights", ["general", "indoor"])
 def test_a_fixed_size_runs_in_opencv(foanet, weights):
-    foanet("export", weights, "-o", "model.onnx", "--size", "90x62")
-    batch = hazed(photo(0, 90, 62)).transpose(2, 0, 1)[None] / np.float32(255)
+    foanet("export", weights, "-o", "model.onnx", "--size", "160x96")
+    batch = hazed(photo(0, 160, 96)).transpose(2, 0, 1)[None] / np.float32(255)
     network = cv2.dnn.readNetFromONNX("model.onnx")
     network.setInput(np.ascontiguousarray(batch))
     np.testing.assert_allclose(network.forward(), Restorer(weights)(torch.tensor(batch)), atol=2e-4)

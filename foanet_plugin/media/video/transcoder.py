@@ -87,7 +87,8 @@ def _write(
             if container.muxer == "matroska" and not source.is_live:
                 attach_covers(preview, writer)
             main = source.reader.streams[min(openings)]
-            for _ in track(_pour(timeline, tracks, main.index), path.name, main.frames or None):
+            title = "Frames" if source.is_live else path.name
+            for _ in track(_pour(timeline, tracks, main.index), title, main.frames or None):
                 pass
     lost = [name for each in tracks.values() for name in each.lost]
     if any(inventory) and not container.is_live:
