@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 70_000
+_steps = 60_000
 
 model = dict(
     network=dict(task="deblur", channels=[32, 64, 96], blocks=[0, 1, 2], stages=[1, 2]),
@@ -14,4 +14,4 @@ model = dict(
 )
 train_cfg = dict(max_iters=_steps)
 param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=_steps * 4 // 5)]
-auto_scale_lr = dict(base_batch_size=8)
+auto_scale_lr = dict(base_batch_size=16)

@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 80_000
+_steps = 52_000
 
 _exposure = dict(
     type="RealTimeFOANet",
@@ -29,4 +29,4 @@ model = dict(
 )
 train_cfg = dict(max_iters=_steps)
 param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=_steps * 4 // 5)]
-auto_scale_lr = dict(base_batch_size=6)
+auto_scale_lr = dict(base_batch_size=12)

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
+import cv2
 import torch
 from torch import nn
 
@@ -15,6 +16,7 @@ from foanet_plugin.errors import FoanetError
 from foanet_plugin.inference import Restorer
 from foanet_plugin.losses import Objective
 from foanet_plugin.networks import FOANet
+from foanet_plugin.shipping import shipped
 
 MULTIPLY_ADDS = 235_000  # For each pixel of the paper's model, after the exact rewrites.
 
@@ -66,6 +68,17 @@ def scaling(bench: Bench) -> Iterator[Ratio]:
         small, large = (partial(restorer, scene(*bench.size(*size))) for size in sizes)
         against = "the same at {}x{}".format(*bench.size(*sizes[0]))
         yield Ratio(f"{name}, ten times the pixels", against, *bench.race(large, small))
+
+
+def shipped_models(bench: Bench) -> Iterator[Ratio]:
+    """Each shipped model on a small and a large photograph, beside a classical denoiser."""
+    for size in ((800, 600), (3000, 2000)):
+        width, height = bench.size(*size)
+        image = scene(width, height)
+        works = [partial(Restorer(name, bench.device), image) for name in shipped()]
+        theirs, *ours = bench.race(partial(cv2.fastNlMeansDenoisingColored, image), *works)
+        for name, seconds in zip(shipped(), ours, strict=True):
+            yield Ratio(f"{name} at {width}x{height}", "OpenCV's non-local means", seconds, theirs)
 
 
 def _inference(bench: Bench, *size: int) -> Ratio:

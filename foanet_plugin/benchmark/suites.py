@@ -14,6 +14,7 @@ def run_suites(bench: Bench, names: Sequence[str]) -> Iterator[Ratio]:
         large=forward.large_sizes,
         scaling=forward.scaling,
         peers=peers.against_peers,
+        shipped=forward.shipped_models,
         data=reading.reading_and_scoring,
         commands=commands.whole_commands,
     )

@@ -8,7 +8,7 @@ from foanet_plugin import files
 from foanet_plugin.cli import arguments as shared
 from foanet_plugin.errors import FoanetError
 
-SUITES = ("model", "large", "peers", "data", "commands", "scaling")
+SUITES = ("model", "large", "peers", "shipped", "data", "commands", "scaling")
 
 
 def add_commands(commands: Any) -> None:

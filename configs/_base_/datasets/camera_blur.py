@@ -18,7 +18,7 @@ _any = dict(
     ),
 )
 train_dataloader = dict(
-    batch_size=8,
+    batch_size=16,
     num_workers=0,
     dataset=dict(pairs=dict(_sharp, folder="clean/train", degradation=_any), hold_out=0, crop=112),
 )

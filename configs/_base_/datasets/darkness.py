@@ -38,7 +38,7 @@ _train = dict(
     repeats=dict(lol=3),
 )
 train_dataloader = dict(
-    batch_size=6,
+    batch_size=12,
     num_workers=0,
     dataset=dict(
         pairs=dict(_train, _delete_=True),
