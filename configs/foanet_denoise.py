@@ -1,4 +1,4 @@
-# Blind denoising of camera JPEGs, learnt from synthetic noise: 3 hours on one CPU core.
+# The shipped "denoise" weights: blind denoising of camera JPEGs, learnt from synthetic noise.
 _base_ = [
     "_base_/models/foanet_multiscale.py",
     "_base_/datasets/camera_noise.py",
@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 200_000
+_steps = 60_000
 
 model = dict(network=dict(task="denoise"))
 train_cfg = dict(max_iters=_steps)

@@ -22,9 +22,9 @@ val_dataloader.dataset.update(max_pairs=None)
 train_cfg = dict(max_iters=_steps, val_interval=2000)
 optim_wrapper = dict(optimizer=dict(lr=3e-3, weight_decay=0.04))
 auto_scale_lr = dict(base_batch_size=32)
-# A warm-up, a constant rate, and a straight line to zero over the last half.
+# A warm-up, a constant rate, and a straight line to zero over the last three quarters.
 param_scheduler = [
     dict(type="LinearLR", by_epoch=False, start_factor=0.02, end=100),
-    dict(type="LinearLR", by_epoch=False, start_factor=1.0, end_factor=0.0, begin=_steps // 2),
+    dict(type="LinearLR", by_epoch=False, start_factor=1.0, end_factor=0.0, begin=_steps // 4),
 ]
 custom_hooks = [dict(type="EMAHook", momentum=0.003)]

@@ -27,7 +27,12 @@ class _Step(nn.Module):
         self.network, self.by_maps = network, contract_of(network).strategy == "maps"
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.network.estimate(image) if self.by_maps else self.network(image)
+        if self.by_maps:
+            return self.network.estimate(image)
+        # Tiles come padded. Saying so in the shape keeps any padding out of the graph.
+        unit = self.network.size_multiple
+        rows, columns = (length // unit for length in image.shape[2:])
+        return self.network(image.reshape(1, 3, unit * rows, unit * columns))
 
 
 def derive_graphs(folder: Path = INDEX.parent) -> list[str]:

@@ -1,7 +1,7 @@
 """Runs shipped models from their graphs, on the CPU and with no PyTorch."""
 
 from collections.abc import Sequence
-from functools import partial
+from math import ceil
 from threading import Thread
 
 import numpy as np
@@ -21,10 +21,12 @@ from foanet_plugin.inference.frames import (
 )
 from foanet_plugin.inference.in_turn import InTurn
 from foanet_plugin.inference.steadying import Steadier
+from foanet_plugin.jobs import threaded
 from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.shipping import Graph
 
 _TILE_PIXELS = 1_200_000  # Larger tiles lose more in the cache than they save in overlap.
+_LEAST_PIXELS = 200_000  # A smaller one is mostly overlap.
 
 
 class GraphMaps(ByMaps):
@@ -42,32 +44,42 @@ class GraphMaps(ByMaps):
 
 
 class GraphTiles(Strategy):
-    """Exact tiles of a network that states its reach, and so has no estimate to steady."""
+    """Exact tiles of a network that states its reach, and so has no estimate to steady.
+
+    Where the image is large enough, each thread takes whole tiles, as they share one badly.
+    """
 
     def __init__(self, graph: Graph, budget: float) -> None:
-        self.graph = graph
+        self.graph, self.pixels = graph, budget / graph.facts["pixel_bytes"] / 2
         self.multiple, self.reach = graph.facts["size_multiple"], graph.facts["reach"]
-        self.most = int(min(budget / graph.facts["pixel_bytes"] / 2, _TILE_PIXELS)) or 1
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        rgb = on_host(frame)
-        layout = blending.plan_tiles(rgb.shape[:2], self.most, self.multiple, self.reach)
+        rgb, threads = on_host(frame), compute_threads()
+        area = rgb.shape[0] * rgb.shape[1]
+        workers = int(max(1, min(threads, min(area, self.pixels) // _LEAST_PIXELS)))
+        most = max(min(self.pixels / workers, _TILE_PIXELS), _LEAST_PIXELS)
+        count = workers * ceil(area / most / workers)
+
+        def work(tile: blending.Tile) -> None:
+            result = self._tile(rgb[tile.seen], strength, threads // workers)
+            for channel, plane in enumerate(result):
+                out[tile.kept][..., channel] = plane[tile.within]
+
         try:
-            out, top = np.empty(rgb.shape, rgb.dtype), 0
-            for strip in blending.restored_strips(partial(self._tile, strength), rgb, layout):
-                out[top : top + len(strip)], top = strip, top + len(strip)
+            out = np.empty(rgb.shape, rgb.dtype)
+            tiles = blending.exact_tiles(rgb.shape[:2], count, self.multiple, self.reach)
+            list(threaded(work, tiles, workers))
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
             raise too_large(frame) from error
         return placed_like(out, frame)
 
-    def _tile(self, strength: float, rgb: Pixels) -> Pixels:
-        height, width, _ = rgb.shape
-        padding = (0, 0), (0, -height % self.multiple), (0, -width % self.multiple)
+    def _tile(self, rgb: Pixels, strength: float, threads: int) -> Pixels:
+        """The result's planes, with padding below and to the right."""
+        padding = (0, 0), *((0, -length % self.multiple) for length in rgb.shape[:2])
         planes = np.pad(rgb.transpose(2, 0, 1), padding, "reflect")
-        result = finite(self.graph(in_floats(planes)[None], compute_threads()))
-        return np.dstack(list(finished(result[0], planes, strength)[:, :height, :width]))
+        return finished(finite(self.graph(in_floats(planes)[None], threads))[0], planes, strength)
 
 
 def strategy_of(graphs: Sequence[Graph], budget: float) -> Strategy:

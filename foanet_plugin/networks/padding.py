@@ -12,6 +12,8 @@ from foanet_plugin.networks.contract import final_image
 
 def round_up(length: int, multiple: int) -> int:
     """The first multiple from ``length`` on."""
+    if _surely(length % multiple == 0):  # An export would not see that the sum below is the same.
+        return length
     return (length + multiple - 1) // multiple * multiple
 
 

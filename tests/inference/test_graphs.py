@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from clips import PICTURE, ffmpeg
 from helpers import hazed, photo, run, save
 
@@ -34,10 +35,12 @@ def test_graphs_give_their_networks_results(names, size):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_their_tiles_leave_no_seams(name, monkeypatch):
-    image = photo(0, 700, 650) / np.float32(400)
+    image = photo(0, 701, 403) / np.float32(400)
     whole = Restorer(name, "cpu")(image)
-    monkeypatch.setattr(by_graphs, "_TILE_PIXELS", 1)
-    np.testing.assert_allclose(Restorer(name, "cpu")(image), whole, atol=1e-5)
+    monkeypatch.setattr(by_graphs, "_LEAST_PIXELS", 40_000)
+    torch.set_num_threads(3)
+    for memory in (None, 1):
+        np.testing.assert_allclose(Restorer(name, "cpu", memory=memory)(image), whole, atol=1e-5)
 
 
 def test_only_the_shipped_file_itself_has_graphs():
