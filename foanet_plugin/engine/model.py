@@ -15,6 +15,7 @@ from foanet_plugin.losses import Objective
 from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.networks.contract import final_image
 from foanet_plugin.registry import MODELS
+from foanet_plugin.shipping import derived
 from foanet_plugin.weights import read_weights
 
 
@@ -53,8 +54,7 @@ class RestorationModel(BaseModel):
         self.objective: Any = None if losses is None else Objective(losses)
         self._compiled: Callable[..., dict[str, Tensor]] | None = None
         self._restorer: Restorer | None = None
-        #: Shipped weights that the network is known to equal, and whose graphs may stand in for it.
-        self.shipped: str | None = None
+        self._shipped = weights if not (network or losses) and derived(weights) else None
 
     def init_weights(self) -> None:
         """Networks initialise themselves when built, unless they follow MMEngine's convention."""
@@ -72,9 +72,19 @@ class RestorationModel(BaseModel):
     @property
     def restorer(self) -> Restorer:
         """The network as users run it: padded, tiled, and rounded to the input's bit depth."""
-        source, device = self.shipped or self.network, self.data_preprocessor.device
-        self._restorer = self._restorer or Restorer(source, device)
+        if not self._restorer:
+            self._restorer = Restorer(
+                self._unchanged or self.network, self.data_preprocessor.device
+            )
         return self._restorer
+
+    @property
+    def _unchanged(self) -> str | None:
+        """The shipped weights that the network still holds, whose graphs can stand in for it."""
+        stored = read_weights(self._shipped).state if self._shipped else {}
+        held = self.network.state_dict()
+        is_same = all(torch.equal(value, held[key].cpu()) for key, value in stored.items())
+        return self._shipped if is_same else None
 
     def forward(
         self, degraded: Any, clean: Any = None, mode: str = "tensor", names: Sequence[str] = ()

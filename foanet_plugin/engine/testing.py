@@ -24,7 +24,6 @@ from foanet_plugin.evaluation.outputs import check_spares
 from foanet_plugin.inference import Restorer
 from foanet_plugin.media.images import Picture, write_picture
 from foanet_plugin.metrics.registered import ImageMetric, protocol_of
-from foanet_plugin.shipping import derived
 from foanet_plugin.weights import read_weights
 
 log = logging.getLogger(__name__)
@@ -74,8 +73,6 @@ def run_test(
         assembled(cfg, device, "test") as runner,
     ):
         sets = sets_of(runner.test_loop)
-        if derived(weights) and not force_network:
-            runner.model.shipped = weights
         check([pair for each in sets for pair in _pairs(each)])
         runner.register_hook(collector := _Collector(sets, save_dir))
         metrics, restorer = numbers(runner.test()), runner.model.restorer

@@ -13,6 +13,7 @@ from helpers import hazed, photo, run, save
 from foanet_plugin import Restorer
 from foanet_plugin.inference import by_graphs
 from foanet_plugin.networks.contract import contract_of
+from foanet_plugin.registry import MODELS
 from foanet_plugin.shipping import INDEX, derived, shipped
 
 NAMES = list(json.loads(INDEX.read_bytes()))
@@ -65,3 +66,11 @@ def test_onnx_runtime_is_told_to_report_nothing(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     code = "import foanet_plugin, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
     assert run(sys.executable, "-c", code).stdout.strip() == "1"
+
+
+def test_a_model_that_has_changed_since_loading_is_not_run_from_the_graph():
+    model, image = MODELS.build(dict(type="RestorationModel", weights="indoor")), hazed(photo())
+    assert np.array_equal(model.restorer(image), shipped_result := Restorer("indoor")(image))
+    assert model.restorer.sources == ["indoor"]
+    model.network.heads[0].bias.data += 1
+    assert np.abs(model.eval().restorer(image) - shipped_result.astype(int)).mean() > 5
