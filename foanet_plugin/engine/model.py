@@ -83,7 +83,7 @@ class RestorationModel(BaseModel):
         """The shipped weights that the network still holds, whose graphs can stand in for it."""
         stored = read_weights(self._shipped).state if self._shipped else {}
         held = self.network.state_dict()
-        is_same = all(torch.equal(value, held[key].cpu()) for key, value in stored.items())
+        is_same = all(key in held and torch.equal(x, held[key].cpu()) for key, x in stored.items())
         return self._shipped if is_same else None
 
     def forward(
