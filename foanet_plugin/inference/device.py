@@ -95,7 +95,19 @@ def free_memory(device: "torch.device") -> float:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
-    return psutil.virtual_memory().available
+    return psutil.virtual_memory().available + _freed_in_heap()
+
+
+def _freed_in_heap() -> int:
+    """Bytes that glibc keeps for reuse, which the system counts as taken."""
+
+    class Usage(ctypes.Structure):
+        _fields_ = [("sizes", ctypes.c_size_t * 10)]  # Its struct mallinfo2.
+
+    if sys.platform != "linux" or not (usage := getattr(ctypes.CDLL(None), "mallinfo2", None)):
+        return 0
+    usage.restype = Usage
+    return usage().sizes[8]
 
 
 def default_budget(device: "torch.device") -> float:

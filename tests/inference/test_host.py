@@ -129,6 +129,9 @@ usual = faults()
 keep_freed_memory()
 faults()
 assert faults() < usual / 10
+import ctypes
+from foanet_plugin.inference.device import _freed_in_heap
+assert 8e7 <= _freed_in_heap() < 2e8 or not hasattr(ctypes.CDLL(None), "mallinfo2")
 """
     assert run(sys.executable, "-c", code).returncode == 0
 
