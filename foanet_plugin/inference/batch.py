@@ -74,7 +74,9 @@ def restore_files(
         def new_process() -> Callable[[Any], Any]:
             return partial(restore, task.source, steadier=Steadier() if steady else None)
 
-        return transcode(*task, new_process, takes_planes=restorer.is_light)
+        # An encoder has work for every core. A pipe's frames may need none, and are wanted at once.
+        with among_others() if restorer.is_light and task.target != PIPE else nullcontext():
+            return transcode(*task, new_process, takes_planes=restorer.is_light)
 
     def attempt(make: Callable[[Task], list[str]], task: Task) -> Outcome:
         try:

@@ -89,35 +89,31 @@ def _change(yuv: Any, to_rgb: Any, line: _Line, x: int) -> Any:
 def correct_yuv(
     out: Any, first: int, last: int, planes: Any, maps: Any, to_rgb: Any, to_yuv: Any, peak: float
 ) -> None:
-    """Correct the three planes of 4:2:0 video. Rows and maps go by its chroma.
+    """Correct the three planes of 4:2:0 video. Rows and maps go by its 2x2 blocks.
 
     Only the change is converted back, so colour is not resampled and no change costs nothing.
     The matrices are tuples, which stay in registers.
     """
     (luma, blue, red), width, half = planes, maps.shape[2], np.float32(0.5)
-    # For each of two rows and each pair of pixels, the changes of Y, Y, U and V. Loops that write
-    # to several arrays do not vectorise.
-    changes = np.empty((2, 4 * width), np.float32)
+    # For each block, the changes of its four Ys. Loops that write to many arrays do not vectorise.
+    shades, tints = np.empty(4 * width, np.float32), np.empty(2 * width, np.float32)
     for row in range(first, last):
-        us, vs = blue[row], red[row]
+        upper, lower, us, vs = luma[2 * row], luma[2 * row + 1], blue[row], red[row]
+        line = _line(maps, (row + 0.5) / len(blue))
+        for x in range(width):
+            a = _change((upper[2 * x], us[x], vs[x]), to_rgb, line, x)
+            b = _change((upper[2 * x + 1], us[x], vs[x]), to_rgb, line, x)
+            c = _change((lower[2 * x], us[x], vs[x]), to_rgb, line, x)
+            d = _change((lower[2 * x + 1], us[x], vs[x]), to_rgb, line, x)
+            total = a[0] + b[0] + c[0] + d[0], a[1] + b[1] + c[1] + d[1], a[2] + b[2] + c[2] + d[2]
+            shades[4 * x], shades[4 * x + 1] = _times(to_yuv[0], a), _times(to_yuv[0], b)
+            shades[4 * x + 2], shades[4 * x + 3] = _times(to_yuv[0], c), _times(to_yuv[0], d)
+            tints[2 * x], tints[2 * x + 1] = _times(to_yuv[1], total), _times(to_yuv[2], total)
         for n in range(2):
-            y = 2 * row + n
-            ys, result, change = luma[y], out[0][y], changes[n]
-            line = _line(maps, (y + 0.5) / len(luma))
+            given, result, change = luma[2 * row + n], out[0][2 * row + n], shades[2 * n :]
             for x in range(width):
-                a = _change((ys[2 * x], us[x], vs[x]), to_rgb, line, x)
-                b = _change((ys[2 * x + 1], us[x], vs[x]), to_rgb, line, x)
-                both = a[0] + b[0], a[1] + b[1], a[2] + b[2]
-                change[4 * x] = _times(to_yuv[0], a)
-                change[4 * x + 1] = _times(to_yuv[0], b)
-                change[4 * x + 2] = _times(to_yuv[1], both)
-                change[4 * x + 3] = _times(to_yuv[2], both)
+                result[2 * x] = _clipped(given[2 * x] + change[4 * x], peak) + half
+                result[2 * x + 1] = _clipped(given[2 * x + 1] + change[4 * x + 1], peak) + half
+            given, result, change = planes[n + 1][row], out[n + 1][row], tints[n:]
             for x in range(width):
-                result[2 * x] = _clipped(ys[2 * x] + change[4 * x], peak) + half
-                result[2 * x + 1] = _clipped(ys[2 * x + 1] + change[4 * x + 1], peak) + half
-        for c in range(1, 3):
-            given, result = planes[c][row], out[c][row]
-            upper, lower = changes[0, c + 1 :], changes[1, c + 1 :]
-            for x in range(width):
-                mean = (upper[4 * x] + lower[4 * x]) * np.float32(0.25)
-                result[x] = _clipped(given[x] + mean, peak) + half
+                result[x] = _clipped(given[x] + change[2 * x] * np.float32(0.25), peak) + half
