@@ -132,6 +132,7 @@ def restore(arguments: argparse.Namespace) -> None:
             if outcome.error:
                 print(f"error: {outcome.error}", file=sys.stderr)
             outcomes.append(outcome)
+    gc.freeze()  # Or Python, on its way out, would search all of Numba for cycles.
     with redirect_stdout(sys.stderr if streams else sys.stdout):
         _summarise(work, outcomes, "standard output" if streams else arguments.out)
 
