@@ -8,7 +8,7 @@ import numpy as np
 
 from foanet_plugin.inference import blending
 from foanet_plugin.inference.by_maps import ByMaps
-from foanet_plugin.inference.device import compute_threads, is_out_of_memory
+from foanet_plugin.inference.device import compute_threads
 from foanet_plugin.inference.frames import (
     Frame,
     Strategy,
@@ -17,7 +17,7 @@ from foanet_plugin.inference.frames import (
     in_floats,
     on_host,
     placed_like,
-    too_large,
+    within_memory,
 )
 from foanet_plugin.inference.in_turn import InTurn
 from foanet_plugin.inference.steadying import Steadier
@@ -65,14 +65,10 @@ class GraphTiles(Strategy):
             for channel, plane in enumerate(result):
                 out[tile.kept][..., channel] = plane[tile.within]
 
-        try:
+        with within_memory(frame):
             out = np.empty(rgb.shape, rgb.dtype)
             tiles = blending.exact_tiles(rgb.shape[:2], count, self.multiple, self.reach)
             list(threaded(work, tiles, workers))
-        except Exception as error:
-            if not is_out_of_memory(error):
-                raise
-            raise too_large(frame) from error
         return placed_like(out, frame)
 
     def _tile(self, rgb: Pixels, strength: float, threads: int) -> Pixels:

@@ -1,11 +1,14 @@
 """What every way of running a network takes, gives and offers. Nothing here needs PyTorch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from foanet_plugin.errors import MediaError
+from foanet_plugin.inference.device import is_out_of_memory
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.media.pixels import Pixels, convert
 from foanet_plugin.media.planes import Planes
@@ -76,6 +79,17 @@ def finite(result: Any) -> Any:
     if not isfinite(result.sum()):
         raise MediaError("The network's result is not finite. Its weights are broken: use others.")
     return result
+
+
+@contextmanager
+def within_memory(frame: Frame) -> Iterator[None]:
+    """Turn running out of memory into the user's error."""
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        raise too_large(frame) from error
 
 
 def too_large(frame: Frame) -> MediaError:

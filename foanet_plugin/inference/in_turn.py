@@ -7,7 +7,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from foanet_plugin.inference.frames import Frame, Strategy, Traced, finished, in_floats, too_large
+from foanet_plugin.inference.frames import (
+    Frame,
+    Strategy,
+    Traced,
+    finished,
+    in_floats,
+    within_memory,
+)
 from foanet_plugin.inference.steadying import Steadier
 
 
@@ -20,10 +27,8 @@ class InTurn(Strategy):
         self._steadiers: WeakKeyDictionary[Steadier, list[Steadier]] = WeakKeyDictionary()
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        try:
+        with within_memory(frame):
             return finished(deque(self._results(frame, steadier), 1).pop(), frame, strength)
-        except MemoryError as error:
-            raise too_large(frame) from error
 
     def trace(self, frame: Frame) -> Traced:
         """One stage for each network."""

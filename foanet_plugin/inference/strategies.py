@@ -21,6 +21,7 @@ from foanet_plugin.inference.frames import (
     on_host,
     placed_like,
     too_large,
+    within_memory,
 )
 from foanet_plugin.inference.in_turn import InTurn
 from foanet_plugin.inference.probing import Fitted
@@ -51,12 +52,8 @@ class Whole(Strategy):
         self.memory, self.budget = memory, memory or default_budget(device)
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
-        try:
+        with within_memory(frame):
             return self._whole(frame, strength, steadier)
-        except Exception as error:
-            if not is_out_of_memory(error):
-                raise
-            raise too_large(frame) from error
 
     def trace(self, frame: Frame) -> Traced:
         if not speaks_for_forward(self.network, "trace"):
