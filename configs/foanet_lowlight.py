@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 52_000
+_steps = 56_000
 
 _exposure = dict(
     type="RealTimeFOANet",
@@ -28,5 +28,5 @@ model = dict(
     losses=dict(psnr=dict(ceiling=35)),
 )
 train_cfg = dict(max_iters=_steps)
-param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=_steps * 4 // 5)]
+param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=_steps // 2)]
 auto_scale_lr = dict(base_batch_size=12)

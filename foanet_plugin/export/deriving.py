@@ -15,7 +15,8 @@ from foanet_plugin.shipping import INDEX, shipped
 from foanet_plugin.weights import read_weights
 
 _FACTS = dict(
-    maps=("thumbnail_side", "skips_borders"), tiled=("size_multiple", "reach", "pixel_bytes")
+    maps=("thumbnail_side", "skips_borders", "passes"),
+    tiled=("size_multiple", "reach", "pixel_bytes"),
 )
 
 

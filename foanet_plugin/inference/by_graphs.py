@@ -33,7 +33,8 @@ class GraphMaps(ByMaps):
     """Maps from a graph, which the first call opens while it waits for Numba to be imported."""
 
     def __init__(self, graph: Graph) -> None:
-        super().__init__(graph, graph.facts["thumbnail_side"], graph.facts["skips_borders"])
+        facts = graph.facts
+        super().__init__(graph, facts["thumbnail_side"], facts["skips_borders"], facts["passes"])
         self._unopened: Graph | None = graph
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:

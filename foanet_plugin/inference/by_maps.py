@@ -5,7 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from foanet_plugin.inference.borders import inside_borders
-from foanet_plugin.inference.frames import Frame, Strategy, finite, is_tensor, on_host, placed_like
+from foanet_plugin.inference.frames import (
+    Frame,
+    Strategy,
+    finished,
+    finite,
+    in_floats,
+    is_tensor,
+    on_host,
+    placed_like,
+)
 from foanet_plugin.inference.steadying import Steadier
 from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.media.planes import Planes
@@ -18,14 +27,14 @@ class ByMaps(Strategy):
         estimate: From float32 ``1 x 3 x side x side`` to ``1 x 10 x h x w``.
         side: Of the thumbnail.
         skips_borders: Whether bars and frames are left out, and kept as they are.
+        passes: How many times the maps are applied. Several need a copy in floats.
     """
 
-    is_light = True
-
     def __init__(
-        self, estimate: Callable[[Pixels], Pixels], side: int, skips_borders: bool
+        self, estimate: Callable[[Pixels], Pixels], side: int, skips_borders: bool, passes: int
     ) -> None:
         self.estimate, self.side, self.skips_borders = estimate, side, skips_borders
+        self.passes, self.is_light = passes, passes == 1
 
     def restore(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
         if not self.skips_borders:
@@ -45,7 +54,12 @@ class ByMaps(Strategy):
             pixels = np.ascontiguousarray(pixels)  # Once, or both steps would copy it.
         small = full_size.thumbnail(pixels, self.side).transpose(2, 0, 1)[None].copy()
         maps = self._maps(small, strength, steadier)[0].transpose(1, 2, 0)
-        return placed_like(full_size.correct(pixels, maps), frame)
+        if self.passes == 1:
+            return placed_like(full_size.correct(pixels, maps), frame)
+        result = in_floats(pixels)
+        for _ in range(self.passes):
+            result = full_size.correct(result, maps)
+        return placed_like(finished(result, pixels, 1.0), frame)
 
     def _maps(self, thumbnail: Pixels, strength: float, steadier: Steadier | None) -> Pixels:
         if steadier:

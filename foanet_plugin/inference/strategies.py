@@ -174,8 +174,8 @@ class ByMapsInTorch(ByMaps, Whole):
 
     def __init__(self, network: Any, device: torch.device, memory: float | None) -> None:
         Whole.__init__(self, network, device, memory)
-        skips_borders = getattr(network, "skips_borders", False)
-        ByMaps.__init__(self, self._estimate, network.thumbnail_side, skips_borders)
+        stated = getattr(network, "skips_borders", False), getattr(network, "passes", 1)
+        ByMaps.__init__(self, self._estimate, network.thumbnail_side, *stated)
 
     def with_operators(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
         """Every step on the network's device. Only a steadier works on the host."""
@@ -185,7 +185,7 @@ class ByMapsInTorch(ByMaps, Whole):
             maps = placed_like(self._maps(on_host(small), strength, steadier), small)
         else:
             maps = strength * self.network.estimate(small).float()
-        return to_frame(apply_correction(image, maps), frame)
+        return to_frame(apply_correction(image, maps, self.passes), frame)
 
     def _inside(self, frame: Frame, strength: float, steadier: Steadier | None) -> Frame:
         fits = frame.shape[0] * frame.shape[1] * _MAPS_BYTES <= self.budget

@@ -74,6 +74,7 @@ class RealTimeFOANet(StagedNetwork):
         self.cell, self.thumbnail_side, self.stages = cell, view * cell, list(stages)
         self.mirror, self.skips_borders = mirror, skips_borders
         self.head = MODELS.build(head or dict(type="AirlightHead"))
+        self.passes = getattr(self.head, "passes", 1)
         self.viewer = MODELS.build(viewer or dict(type="RangeViewer"))
         backbone = backbone or dict(type="FEB")
         block = block or dict(type="FOA", operations=_OPERATIONS)
@@ -105,11 +106,12 @@ class RealTimeFOANet(StagedNetwork):
             self.encoder.init_weights()
 
     def forward(self, image: Tensor) -> Tensor:
-        return apply_correction(image, self.estimate(area_resize(image, self.thumbnail_side)))
+        maps = self.estimate(area_resize(image, self.thumbnail_side))
+        return apply_correction(image, maps, self.passes)
 
     def trace(self, image: Tensor) -> Trace:
         maps, attention = self._corrections(area_resize(image, self.thumbnail_side), first=0)
-        return Trace([apply_correction(image, stage) for stage in maps], attention)
+        return Trace([apply_correction(image, stage, self.passes) for stage in maps], attention)
 
     def estimate(self, thumbnail: Tensor) -> Tensor:
         """The correction maps for an image that has been resized to ``thumbnail_side``."""

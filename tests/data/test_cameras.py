@@ -55,7 +55,7 @@ def test_grain_runs_from_white_to_blotchy_and_from_coloured_to_grey():
 
 
 def test_darkness_halves_the_light_and_leaves_lamps_brighter():
-    plain = dict(stops=(3, 3), noise=(1e-6, 1e-6), cast=0, uneven=0)
+    plain = dict(stops=(3, 3), noise=(1e-6, 1e-6), cast=0, uneven=0, black=0)
     for rng, twin in zip(generators(), generators(), strict=True):
         response, dark = Response.drawn(twin), Darkness(**plain)(flat(0.5), rng)
         np.testing.assert_allclose(response.light(dark), response.light(0.5) / 8, rtol=0.01)

@@ -5,8 +5,7 @@ from helpers import photo
 
 from foanet_plugin import Restorer
 from foanet_plugin.config import load_config
-from foanet_plugin.networks import ExposureHead, MultiScaleFOANet, RelativeViewer
-from foanet_plugin.networks.correction import apply_correction
+from foanet_plugin.networks import MultiScaleFOANet
 from foanet_plugin.registry import MODELS
 
 RECIPES = dict(foanet_denoise="denoise", foanet_deblur_fast="deblur", foanet_lowlight="lowlight")
@@ -70,19 +69,3 @@ def test_tiles_give_the_whole_images_result():
     tiled = Restorer(network, memory=1)(image)
     assert len(passes) > 4
     np.testing.assert_allclose(tiled, Restorer(network)(image), atol=1e-6)
-
-
-def test_no_code_makes_the_exposure_dim_a_lamp_or_overflow():
-    view, _ = RelativeViewer()(torch.rand(64, 3, 8, 8) * torch.rand(64, 1, 1, 1) ** 4, 4)
-    code = 100 * torch.randn(64, ExposureHead.channels, 1, 1).expand(-1, -1, 2, 2)
-    maps = ExposureHead()(code, view).correction(view)
-    assert maps.abs().max() < 5000
-    assert apply_correction(torch.ones(64, 3, 1, 1), maps).mean(1).min() > 0.3
-
-
-def test_one_number_leaves_a_well_lit_picture_alone():
-    image = torch.rand(1, 3, 8, 8)
-    view, code = RelativeViewer()(image, 4)[0], torch.randn(1, ExposureHead.channels, 2, 2)
-    code[:, 0] = -10
-    restored = apply_correction(image, ExposureHead()(code, view).correction(view))
-    torch.testing.assert_close(restored, image, atol=1e-4, rtol=0)

@@ -9,9 +9,9 @@ _held += " 658 659 678 679 708 709 720 721 739 740"
 _left_out = _held + " 142 648"
 
 _kinds = dict(
-    dark=dict(type="Darkness", odds=6),
-    dim=dict(type="Darkness", stops=(1.5, 3.5), cast=0.04, odds=1.5),
-    night=dict(type="Darkness", stops=(3, 6), cast=0.04, lamps=0.8, pools=1, odds=2.5),
+    dark=dict(type="Darkness", odds=5),
+    dim=dict(type="Darkness", stops=(1.5, 3.5), cast=0.02, pools=0.6, odds=2.5),
+    night=dict(type="Darkness", stops=(3, 6), cast=0.02, lamps=0.8, pools=1, odds=2.5),
 )
 _dark = dict(
     type="Chain",

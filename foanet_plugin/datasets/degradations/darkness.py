@@ -26,14 +26,16 @@ class Darkness:
         uneven: The most by which the light varies across the picture, in stops.
         lamps: The chance that clipped highlights are lamps, which stay bright.
         pools: The chance that some parts stay lit, as under street lamps or at shop windows.
+        black: The standard deviation of each channel's black level.
     """
 
     stops: Range = (2.0, 7.0)
     noise: Range = (0.001, 0.012)
-    cast: float = 0.1
+    cast: float = 0.05
     uneven: float = 0.6
     lamps: float = 0.3
     pools: float = 0.0
+    black: float = 0.002
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Pixels:
         clean, response = sample["clean"].clip(0, 1), Response.drawn(rng)
@@ -45,7 +47,8 @@ class Darkness:
         if rng.random() < self.pools:
             light *= fields.spread(dimming ** (rng.uniform(0.6, 1) * _pools(clean, rng)))
         level = log_uniform(self.noise, rng) * dimming**0.5
-        return response.values(with_noise(light, level, response, rng) / dimming)
+        dark = response.values(with_noise(light, level, response, rng) / dimming)
+        return (dark + fields.row_of(rng.normal(0, self.black, 3), dark)).clip(0, 1)
 
 
 def _pools(clean: Pixels, rng: np.random.Generator) -> Pixels:
