@@ -6,6 +6,7 @@ As many bands as memory allows also keep their filtered features, as a whole pas
 """
 
 from collections.abc import Iterator
+from inspect import signature
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from torch import Tensor
 from foanet_plugin.errors import MediaError
 from foanet_plugin.inference.device import free_memory
 from foanet_plugin.networks.contract import speaks_for_forward
-from foanet_plugin.networks.foa import FOA, spatial_mean
+from foanet_plugin.networks.foa import spatial_mean
 from foanet_plugin.networks.padding import round_up
 
 _BAND_PIXELS = 250_000  # Larger bands are no quicker.
@@ -62,7 +63,7 @@ def banded_stages(network: Any, plan: Plan, image: Tensor) -> Iterator[tuple[Ten
 
 def _kept_terms(block: Any, bands: list[Tensor], room: float) -> list[list[Any]]:
     """For each band, its terms if they fit, as further arguments of ``step``."""
-    if not speaks_for_forward(block, "terms") or type(block).step is not FOA.step:
+    if not speaks_for_forward(block, "terms") or "terms" not in signature(block.step).parameters:
         return [[] for _ in bands]
     totals = accumulate(features.nbytes * len(block.operations) for features in bands)
     return [[block.terms(x)] if n < room else [] for x, n in zip(bands, totals, strict=True)]

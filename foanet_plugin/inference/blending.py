@@ -1,11 +1,9 @@
-"""Restores an array tile by tile. It needs only a function from a tile to its result.
+"""Restores an array in blended tiles. It needs only a function from a tile to its result.
 
 Each tile drops a margin, where it could not see enough, and then fades into its neighbour.
-With a margin of the network's reach and no fade, the result is the whole image's.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import product
 from math import isqrt, lcm
 from typing import NamedTuple
 
@@ -29,61 +27,30 @@ class Layout(NamedTuple):
     unit: int
 
 
-def plan_tiles(size: tuple[int, int], pixels: int, multiple: int, reach: int | None) -> Layout:
+def plan_tiles(size: tuple[int, int], pixels: int, multiple: int) -> Layout:
     """Tiles of about this many pixels, or the smallest that are worth their overlap.
 
-    >>> plan_tiles((4000, 6000), 10**6, 8, 50)
-    Layout(height=1000, width=1000, margin=56, fade=0, unit=8)
+    >>> plan_tiles((4000, 6000), 10**6, 8)
+    Layout(height=1000, width=1000, margin=62, fade=124, unit=8)
     """
     unit, side = lcm(multiple, 8), isqrt(pixels)
-    if reach is None:
-        overlap = max(min(side // 4, _WIDEST_OVERLAP) // unit, 1) * unit
-        margin, fade = overlap // 4, overlap - 2 * (overlap // 4)
-    else:
-        margin, fade = -(-reach // unit) * unit, 0
-    least = max(2 * (2 * margin + fade), unit)
+    overlap = max(min(side // 4, _WIDEST_OVERLAP) // unit, 1) * unit
     height = min(size[0], max(side, pixels // size[1]))  # A narrow image gets long tiles.
     width = pixels // height
     height, width = (
-        whole if n >= whole else max(n // unit * unit, least)
+        whole if n >= whole else max(n // unit * unit, 2 * overlap)
         for n, whole in zip((height, width), size, strict=True)
     )
-    return Layout(height, width, margin, fade, unit)
-
-
-class Tile(NamedTuple):
-    """The box that a tile sees, the box that it gives, and where the second lies in the first."""
-
-    seen: tuple[slice, ...]
-    kept: tuple[slice, ...]
-    within: tuple[slice, ...]
-
-
-def exact_tiles(size: tuple[int, int], count: int, multiple: int, reach: int) -> list[Tile]:
-    """About this many equal tiles that need no blending, with the shortest seams.
-
-    >>> [tile.seen[1] for tile in exact_tiles((50, 100), 2, 8, 5)]
-    [slice(0, 64, None), slice(48, 120, None)]
-    """
-    grids = ((down, -(-count // down)) for down in range(1, count + 1))
-    grid = min(grids, key=lambda g: (g[0] * size[1] + g[1] * size[0]) * g[0] * g[1])
-    margin, axes = -(-reach // multiple) * multiple, []
-    for length, parts in zip(size, grid, strict=True):
-        step = -(-length // (parts * multiple)) * multiple
-        spans = ((at, min(at + step, length), min(at, margin)) for at in range(0, length, step))
-        axes.append(
-            [
-                (slice(at - lead, at + step + margin), slice(at, end), slice(lead, lead + end - at))
-                for at, end, lead in spans
-            ]
-        )
-    return [Tile(*zip(rows, columns, strict=True)) for rows, columns in product(*axes)]
+    return _layout((height, width), overlap, unit)
 
 
 def fixed_tiles(tile: tuple[int, int]) -> Layout:
     """For a network that takes one size only."""
-    overlap = min(min(tile) // 4, _WIDEST_OVERLAP)
-    return Layout(*tile, overlap // 4, overlap - 2 * (overlap // 4), 1)
+    return _layout(tile, min(min(tile) // 4, _WIDEST_OVERLAP), 1)
+
+
+def _layout(tile: tuple[int, int], overlap: int, unit: int) -> Layout:
+    return Layout(*tile, overlap // 4, overlap - 2 * (overlap // 4), unit)
 
 
 def restored_strips(

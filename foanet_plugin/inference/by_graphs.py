@@ -6,9 +6,9 @@ from threading import Thread
 
 import numpy as np
 
-from foanet_plugin.inference import blending
 from foanet_plugin.inference.by_maps import ByMaps
 from foanet_plugin.inference.device import compute_threads
+from foanet_plugin.inference.exact_tiles import Tile, exact_tiles
 from foanet_plugin.inference.frames import (
     Frame,
     Strategy,
@@ -61,14 +61,14 @@ class GraphTiles(Strategy):
         most = max(min(self.pixels / workers, _TILE_PIXELS), _LEAST_PIXELS)
         count = workers * ceil(area / most / workers)
 
-        def work(tile: blending.Tile) -> None:
+        def work(tile: Tile) -> None:
             result = self._tile(rgb[tile.seen], strength, threads // workers)
             for channel, plane in enumerate(result):
                 out[tile.kept][..., channel] = plane[tile.within]
 
         with within_memory(frame):
             out = np.empty(rgb.shape, rgb.dtype)
-            tiles = blending.exact_tiles(rgb.shape[:2], count, self.multiple, self.reach)
+            tiles = exact_tiles(rgb.shape[:2], count, self.multiple, self.reach)
             list(threaded(work, tiles, workers))
         return placed_like(out, frame)
 

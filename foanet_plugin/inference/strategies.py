@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from math import ceil, isqrt
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch.nn.functional import adaptive_avg_pool2d, interpolate
 from foanet_plugin.inference import bands, blending
 from foanet_plugin.inference.by_maps import ByMaps
 from foanet_plugin.inference.device import default_budget, free_memory, is_out_of_memory
+from foanet_plugin.inference.exact_tiles import exact_tiles
 from foanet_plugin.inference.frames import (
     Frame,
     Strategy,
@@ -131,9 +133,10 @@ class Tiled(_Budgeted):
         contract, rgb = self.fitted.contract, on_host(frame)
         if contract.fixed_size:
             layout = blending.fixed_tiles(contract.fixed_size)
+        elif contract.reach is None:
+            layout = blending.plan_tiles(rgb.shape[:2], most, self.fitted.multiple)
         else:
-            most = most if contract.reach is None else most // 2  # Exact tiles lose nothing by it.
-            layout = blending.plan_tiles(rgb.shape[:2], most, self.fitted.multiple, contract.reach)
+            return placed_like(self._exactly(rgb, strength, most, contract.reach), frame)
         strips = blending.restored_strips(self._tile, rgb, layout)
         out, top = np.empty(rgb.shape, rgb.dtype), 0
         for strip in [np.concatenate(list(strips))] if steadier else strips:
@@ -141,6 +144,15 @@ class Tiled(_Budgeted):
             image, result = to_batch(rgb[rows], self.device), to_batch(strip, self.device)
             out[rows] = to_frame(_adjusted(image, result, strength, steadier), rgb)
         return placed_like(out, frame)
+
+    def _exactly(self, rgb: Pixels, strength: float, most: int, reach: int) -> Pixels:
+        """Well under the budget, since small exact tiles lose nothing but their margins."""
+        out, (height, width) = np.empty(rgb.shape, rgb.dtype), rgb.shape[:2]
+        side = max(isqrt(most // 2) - 2 * reach, 2 * reach, self.fitted.multiple)
+        count = ceil(height * width / side**2)
+        for tile in exact_tiles((height, width), count, self.fitted.multiple, reach):
+            out[tile.kept] = self._whole(rgb[tile.seen], strength, None)[tile.within]
+        return out
 
     def _tile(self, rgb: Pixels) -> Pixels:
         return self.fitted(to_batch(rgb, self.device))[0].permute(1, 2, 0).float().cpu().numpy()

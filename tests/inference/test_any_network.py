@@ -12,6 +12,7 @@ from foanet_plugin import Restorer
 from foanet_plugin.benchmark.forward import peak_bytes
 from foanet_plugin.errors import ConfigError, MediaError
 from foanet_plugin.inference import Steadier, blending
+from foanet_plugin.inference.exact_tiles import exact_tiles
 from foanet_plugin.inference.probing import Fitted
 from foanet_plugin.networks import FOANet, RealTimeFOANet, mixing
 from foanet_plugin.networks.correction import apply_correction
@@ -71,14 +72,16 @@ def test_tiles_that_disagree_fade_into_each_other():
     st.tuples(st.integers(1, 400), st.integers(1, 400)),
     st.integers(256, 30_000),
     st.sampled_from([1, 3, 8, 32]),
-    st.sampled_from([None, 0, 5, 20]),
+    st.sampled_from([0, 5, 20]),
 )
 def test_tiles_cover_every_pixel_once(size, pixels, multiple, reach):
     image = np.random.default_rng(0).random((*size, 3), np.float32)
-    for layout in (
-        blending.plan_tiles(size, pixels, multiple, reach),
-        blending.fixed_tiles((50, 33)),
-    ):
+    covered = np.zeros(size, int)
+    for tile in exact_tiles(size, 1 + image.size // pixels, multiple, reach):
+        assert np.array_equal(image[tile.seen][tile.within], image[tile.kept])
+        covered[tile.kept] += 1
+    assert (covered == 1).all()
+    for layout in (blending.plan_tiles(size, pixels, multiple), blending.fixed_tiles((50, 33))):
 
         def restore(tile, layout=layout):
             assert tile.shape[0] <= layout.height and tile.shape[1] <= layout.width

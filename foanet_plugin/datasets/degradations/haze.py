@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from foanet_plugin.datasets.degradations.camera import JPEG
 from foanet_plugin.datasets.degradations.depth import depth_of
 from foanet_plugin.datasets.degradations.fields import smooth_noise, spread
 from foanet_plugin.datasets.degradations.sky import sky_airlight, tinted
 from foanet_plugin.datasets.pairs import Sample
 from foanet_plugin.datasets.transforms import Range
-from foanet_plugin.media.pixels import Pixels, convert
+from foanet_plugin.media.pixels import Pixels
 from foanet_plugin.registry import TRANSFORMS
 
 
@@ -96,7 +96,5 @@ class VariedHaze:
         if rng.random() < 0.3:
             image += rng.uniform(0, self.noise) * rng.standard_normal(image.shape, np.float32)
         if rng.random() < self.jpeg:
-            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(85, 100))]
-            data = cv2.imencode(".jpg", convert(image, np.uint8), quality)[1]
-            return convert(np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR)), np.float32)
+            return JPEG((85, 99))(dict(clean=image), rng)
         return image.clip(0, 1)
