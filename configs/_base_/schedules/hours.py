@@ -1,4 +1,4 @@
-# Hours on one CPU core. A recipe adds max_iters, and the decay over its last fifth.
+# Hours on one CPU core. A recipe adds max_iters, and the step at which the decay begins.
 _base_ = ["paper.py"]
 
 train_cfg = dict(val_interval=4000)
