@@ -32,8 +32,9 @@ class Blank(PairDegradation):
         away = fields.distance_from(*(0.5 + rng.normal(0, rng.choice([0.2, 5]), 2)))
         shades = (0 * away, away, away**2, fields.smooth_noise(fields.COARSE, 3, rng))
         shade = shades[rng.integers(4)]
-        shade = (shade - shade.min()) / (np.ptp(shade) + 1e-6) * rng.uniform(0.1, 1)
-        picture = fields.enlarged(first + shade[..., None] * (second - first), sample["clean"])
+        shade = (shade - shade.min()) / (np.ptp(shade) + 1e-6) * rng.uniform(0.1, 1.8)
+        colours = (first + shade[..., None] * (second - first)).clip(0, 1)
+        picture = fields.enlarged(colours, sample["clean"])
         height, width = picture.shape[:2]
         for _ in range(rng.integers(1, 7) if rng.random() < self.shapes else 0):
             start, end = rng.integers([width, height], size=(2, 2)).tolist()
