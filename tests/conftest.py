@@ -12,8 +12,8 @@ from helpers import SMALL, write_pairs
 from foanet_plugin.cli import main
 
 os.environ["OMP_NUM_THREADS"] = "1"  # For the commands that tests start; tests run side by side.
-if "FOANET_TEST_CUDA" not in os.environ:  # Only tests/test_cuda.py is written for a GPU.
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+if "FOANET_TEST_CUDA" not in os.environ:  # Only the tests of `make test-gpu` are written for one.
+    os.environ.update(CUDA_VISIBLE_DEVICES="", TRITON_INTERPRET="1")
 with suppress(ImportError):  # MMagic's environment does without.
     from hypothesis import settings
 

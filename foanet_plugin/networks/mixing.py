@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from foanet_plugin.networks.filters import Window
+from foanet_plugin.networks.kernels import LANES, kernels_for
+from foanet_plugin.networks.kernels.fused import FusedMix, Tickets
 
 
 class Bank(NamedTuple):
@@ -32,9 +34,9 @@ class Terms(NamedTuple):
 
 
 def uses_kernels(x: Tensor) -> bool:
-    """Whether the CPU kernels serve this tensor. Other devices and exports use PyTorch's."""
+    """Whether our kernels serve this tensor. Other devices and exports use PyTorch's operators."""
     captured = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    return x.device.type == "cpu" and x.dtype != torch.float64 and not captured
+    return not captured and x.dtype != torch.float64 and kernels_for(x.device) is not None
 
 
 def precompute(x: Tensor, bank: Bank, uses: int) -> list[Terms]:
@@ -42,9 +44,6 @@ def precompute(x: Tensor, bank: Bank, uses: int) -> list[Terms]:
     if not uses_kernels(x):
         images = torch.stack(_filtered(x, bank), 1).flatten(2, 3) @ bank.matrices
         return [Terms(images.unflatten(2, (x.shape[1], x.shape[2])))] * uses
-
-    from foanet_plugin.networks.kernels.fused import Tickets
-
     ones = x.new_ones(len(x), len(bank.windows))
     images = _fused(x, bank, ones, x.new_zeros(*ones.shape, x.shape[3]))
     return [Terms(images.detach(), ticket) for ticket in Tickets.apply(images, uses)]
@@ -84,9 +83,6 @@ def _fused(
     x: Tensor, bank: Bank, gains: Tensor, bias: Tensor,
     terms: Terms | None = None, residual: bool = False,
 ) -> Tensor:  # fmt: skip
-    from foanet_plugin.networks.kernels.fused import FusedMix
-    from foanet_plugin.networks.kernels.simd import LANES
-
     taps, matrices = bank.taps, gains[:, :, None, None] * bank.matrices
     if extra := -x.shape[3] % LANES:
         x, taps, bias = (functional.pad(tensor, (0, extra)) for tensor in (x, taps, bias))

@@ -12,7 +12,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+from foanet_plugin.networks.kernels import LANES
+
 REGISTER = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # Its floats.
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
