@@ -12,6 +12,7 @@ from foanet_plugin.engine.optim_wrapper import SafeOptimWrapper
 from foanet_plugin.engine.order import StreamSampler
 from foanet_plugin.engine.prediction import Prediction
 from foanet_plugin.engine.preprocessor import PairPreprocessor
+from foanet_plugin.engine.replay import ReplayPreprocessor
 from foanet_plugin.engine.soap import SOAP
 from foanet_plugin.engine.train_loop import ExactTrainLoop
 
@@ -24,6 +25,7 @@ __all__ = [
     "Prediction",
     "PreflightHook",
     "ProgressHook",
+    "ReplayPreprocessor",
     "RestorationModel",
     "ResumeHook",
     "RunInfoHook",
