@@ -21,7 +21,8 @@ lint: $(VENV)/.dev
 # Every check that needs a GPU, and then the benchmark there, in ten minutes at most.
 test-gpu: $(VENV)/.dev
 	$(BIN)/python -c "import sys, torch; sys.exit(not torch.cuda.is_available() and 'PyTorch sees no GPU.')"
-	FOANET_TEST_CUDA=1 timeout 400 $(BIN)/pytest --durations=5 $(wildcard tests/*cuda.py tests/*/*cuda.py)
+	FOANET_TEST_CUDA=1 timeout 400 $(BIN)/pytest --durations=5 $(wildcard tests/*cuda.py tests/*/*cuda.py) \
+		tests/networks/test_gpu_kernels.py
 	timeout 190 $(BIN)/foanet benchmark --device cuda --suite model large
 
 # MMagic needs old pins and several gigabytes, so it has an environment of its own.

@@ -32,7 +32,7 @@ def test_results_and_gradients_match_the_literal_model_in_double_precision(shape
 
 @pytest.mark.parametrize("name", ["general", "indoor", "dark_channel"])
 def test_shipped_weights_give_the_cpus_picture(name):
-    image, restorer = hazed(photo(width=640, height=480)), Restorer(name)
+    image, restorer = hazed(photo(width=640, height=480)), Restorer(name, "cuda")
     assert restorer.device.type == "cuda"
     assert levels_apart(restorer(image), Restorer(name, "cpu")(image)) <= 1
 

@@ -15,7 +15,7 @@ WINDOWS = Window(1), Window(3, 2), Window(3, maximum=True)
 
 @pytest.fixture
 def _in_triton(monkeypatch):
-    pytest.importorskip("triton")
+    pytest.importorskip("triton", "3.7" if DEVICE == "cpu" else None)  # For NumPy 2.4.
     from foanet_plugin.networks.kernels import on_gpu
 
     monkeypatch.setattr(fused, "kernels_for", lambda _: on_gpu)

@@ -18,6 +18,7 @@ from foanet_plugin.networks.filters import Window
 
 _ROWS, _COLUMNS = constexpr(8), constexpr(16)
 _AREA = constexpr(128)
+_OPTIONS = dict(num_stages=1, enable_fp_fusion=True)
 _kernel = triton.jit(do_not_specialize=["height", "width", "filters", "taps"])
 
 
@@ -199,7 +200,7 @@ def forward(
         _forward[tiles, images, slots * -(-channels // outputs)](
             out, x, matrices, weights, bias, terms, gains, _table(windows, x.device), height, width,
             len(windows), channels, chunk, precision, outputs, slots > 1, gains.numel() > 0,
-            residual, num_warps=8 if outputs > 32 else 4, num_stages=1,
+            residual, num_warps=8 if outputs > 32 else 4, **_OPTIONS,
         )  # fmt: skip
     return out
 
@@ -220,9 +221,9 @@ def backward(
     with torch.cuda.device_of(x):
         _to_filters[tiles, images, filters * channels // chunk](
             dfiltered, winners, dmatrices, dweights, dgains, grad, x, transposed, terms, *shared,
-            len(weights), channels, chunk, precision, grad.shape[1] > 1, has_terms, num_stages=1,
+            len(weights), channels, chunk, precision, grad.shape[1] > 1, has_terms, **_OPTIONS,
         )  # fmt: skip
         _to_input[tiles, images, channels // chunk](
-            dx, dfiltered, winners, *shared, channels, chunk, num_stages=1
+            dx, dfiltered, winners, *shared, channels, chunk, **_OPTIONS
         )
     return dx, dmatrices.sum(1), dweights.sum(0), dgains.sum((1, 3)) if has_terms else None
