@@ -110,7 +110,6 @@ LAYOUTS = {
     "foanet_gopro": both("GOPRO_Large/train", "GOPRO_Large/test", "G{}/blur/000001.png", "G{}/sharp/000001.png"),
     "foanet_deblur": [photos("sharp/train/{}.jpg"), photos("sharp/test/{}.jpg", TEST)],
     "foanet_demo": [photos("train/{}.png"), photos("test/{}.png", TEST)],
-    "short_ablation": [photos("NYU/images/{:05}.jpg", [5, 15, 1000]), photos("NYU/depth/{:05}.png", [5, 15, 1000])],
     "foanet_custom": OWN,
     "foanet_rt_custom": OWN,
 }  # fmt: skip
@@ -125,6 +124,9 @@ LAYOUTS |= dict(
     ],
 )
 LAYOUTS |= {f"short_{task}": LAYOUTS[f"foanet_{task}"] for task in ("lol", "polyu", "deblur")}
+LAYOUTS |= {f"gpu_{name}": LAYOUTS[f"foanet_{name}"] for name in ("paper", "denoise")}
+LAYOUTS |= {f"gpu_{name}": LAYOUTS[f"foanet_rt_{name}"] for name in ("general", "indoor")}
+LAYOUTS |= dict(gpu_deblur=CLEAN, short_ablation=LAYOUTS["foanet_nhhaze"])
 RECIPES = [name for name, path in shipped_configs().items() if path.parent.name != "mmagic"]
 QUICK = ["train_cfg.max_iters=2", "train_dataloader.batch_size=2", "train_dataloader.num_workers=0"]
 

@@ -56,7 +56,7 @@ _pairs = dict(
         {name: dict(_real[name], exclude=" ".join(scenes)) for name, scenes in _held.items()},
         dense=dict(type="FolderPairs", folder="Dense-Haze-320px", exclude="51-55", source=_where),
     ),
-    repeats={"O-HAZE": 2, "I-HAZE": 3, "NH-HAZE": 2, "NH-HAZE2": 3, "dense": 3},
+    repeats={"O-HAZE": 2, "I-HAZE": 3, "NH-HAZE": 2, "NH-HAZE2": 3, "dense": 5},
     degradation=dict(
         type="Chain",
         steps=dict(
@@ -103,7 +103,7 @@ _train = dict(
     degradation=dict(
         type="Chain",
         steps=dict(
-            foreground=dict(type="Foreground", chance=0.3),
+            foreground=dict(type="Foreground", chance=0.35),
             dim=dict(type="Grading", exposure=(0.1, 0.8), cast=0.02, chance=0.05),
             grey=dict(type="Grading", exposure=(1, 1), cast=0, saturation=(0, 0), chance=0.02),
             borders=dict(type="Borders", chance=0.05),

@@ -24,7 +24,7 @@ def grain(height: int, width: int, rng: np.random.Generator) -> Pixels:
     It may be demosaiced and enlarged. Its brightness may be smoothed or sharpened, and its colour
     is smoothed on its own, into blotches of any size.
     """
-    zoom = rng.uniform(1, 2) if rng.random() < 0.2 else 1
+    zoom = rng.uniform(1, 2.5) if rng.random() < 0.3 else 1
     size = ceil(height / zoom) + 4, ceil(width / zoom) + 4
     noise: Pixels
     if rng.random() < 0.6:
