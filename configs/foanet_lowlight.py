@@ -1,4 +1,4 @@
-# Low light: an exposure from the whole picture, then denoising. 3 hours on one CPU core.
+# The shipped "lowlight" weights: an exposure from the whole picture, then denoising.
 _base_ = [
     "_base_/models/foanet_multiscale.py",
     "_base_/datasets/darkness.py",
@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 56_000
+_steps = 62_000
 
 _exposure = dict(
     type="RealTimeFOANet",
@@ -28,5 +28,5 @@ model = dict(
     losses=dict(psnr=dict(ceiling=35)),
 )
 train_cfg = dict(max_iters=_steps)
-param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=_steps // 2)]
+param_scheduler = [_base_._warm_up, dict(_base_._decay, begin=28_000)]
 auto_scale_lr = dict(base_batch_size=12)

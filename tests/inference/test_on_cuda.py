@@ -41,6 +41,12 @@ def test_a_tensor_never_leaves_its_device(monkeypatch, weights):
     assert found.is_cuda and levels_apart(found.cpu().numpy(), expected.numpy()) < 1.5
 
 
+@pytest.mark.parametrize("name", ["denoise", "lowlight"])
+def test_the_other_tasks_give_the_cpus_picture(name):
+    dark = IMAGE // 4
+    assert levels_apart(Restorer(name, "cuda")(dark), Restorer(name, "cpu")(dark)) < 2.5
+
+
 def test_the_papers_models_estimate_covers_its_peak():
     restorer = Restorer(FOANet(), "cuda")
     restorer(IMAGE)

@@ -9,8 +9,11 @@ _held += " 658 659 678 679 708 709 720 721 739 740"
 _left_out = _held + " 142 648"
 
 _kinds = dict(
-    dark=dict(type="Darkness", odds=5),
-    dim=dict(type="Darkness", stops=(1.5, 3.5), cast=0.02, pools=0.6, odds=2.5),
+    dark=dict(type="Darkness", odds=3.5),
+    scaled=dict(
+        type="Darkness", stops=(2.5, 9), noise=(0.0005, 0.008), toe=(0.005, 0.06), odds=3.5
+    ),
+    dim=dict(type="Darkness", stops=(1.5, 3.5), cast=0.02, pools=0.6, odds=2),
     night=dict(type="Darkness", stops=(3, 6), cast=0.02, lamps=0.8, pools=1, odds=2.5),
 )
 _dark = dict(
@@ -18,7 +21,7 @@ _dark = dict(
     steps=dict(
         soften=dict(type="Softening", sigma=(0.4, 1.2), chance=0.5),
         dim=dict(type="OneOf", choices=_kinds),
-        jpeg=dict(type="JPEG", quality=(80, 100), chance=0.4),
+        jpeg=dict(type="JPEG", quality=(70, 100), chance=0.45),
     ),
 )
 _as_it_is = dict(type="Unchanged")

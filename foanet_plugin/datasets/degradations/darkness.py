@@ -27,6 +27,7 @@ class Darkness:
         lamps: The chance that clipped highlights are lamps, which stay bright.
         pools: The chance that some parts stay lit, as under street lamps or at shop windows.
         black: The standard deviation of each channel's black level.
+        toe: Of the camera's curve. Near 0 the values are only scaled; 0.3 crushes the shadows.
     """
 
     stops: Range = (2.0, 7.0)
@@ -36,9 +37,10 @@ class Darkness:
     lamps: float = 0.3
     pools: float = 0.0
     black: float = 0.002
+    toe: Range = (0.06, 0.3)
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Pixels:
-        clean, response = sample["clean"].clip(0, 1), Response.drawn(rng)
+        clean, response = sample["clean"].clip(0, 1), Response.drawn(rng, self.toe)
         light, dimming = response.light(clean), 2 ** rng.uniform(*self.stops)
         if rng.random() < self.lamps:
             light = unclipped(light, clean, dimming ** rng.uniform(0.3, 1))

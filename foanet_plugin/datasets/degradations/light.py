@@ -22,9 +22,9 @@ class Response(NamedTuple):
     toe: float
 
     @classmethod
-    def drawn(cls, rng: np.random.Generator) -> "Response":
-        """From a little gentler than sRGB to one that crushes the shadows."""
-        return cls(rng.uniform(2.0, 2.8), log_uniform((0.06, 0.3), rng))
+    def drawn(cls, rng: np.random.Generator, toe: tuple[float, float] = (0.06, 0.3)) -> "Response":
+        """By default, from a little gentler than sRGB to one that crushes the shadows."""
+        return cls(rng.uniform(2.0, 2.8), log_uniform(toe, rng))
 
     def light(self, values: Pixels) -> Pixels:
         """Linear light, with black at 0 and white at 1."""
