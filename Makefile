@@ -1,8 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # The release that the figures in docs/ were measured with. An installed PyTorch is kept.
-TORCH ?= torch==2.13.0
+TORCH ?= torch==2.16.0
 
 .PHONY: demo test lint test-gpu test-mmagic test-package
 

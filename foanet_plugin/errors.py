@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 
 
@@ -59,7 +61,18 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise FoanetError(
-            f"This needs the package {error.name!r}. "
-            f'In the foanet_plugin folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise _missing(error.name, extra) from error
+
+
+def carried_file(package: str, name: str, extra: str) -> Path:
+    """A file of an optional package, which is not imported."""
+    if not (spec := find_spec(package)) or not spec.origin:
+        raise _missing(package, extra)
+    return Path(spec.origin).parent / name
+
+
+def _missing(package: str | None, extra: str) -> FoanetError:
+    return FoanetError(
+        f"This needs the package {package!r}. "
+        f'In the foanet_plugin folder, run: pip install ".[{extra}]"'
+    )

@@ -4,16 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 #: Draws progress bars. The command line sets it; as a library the package draws nothing.
 progress_bar: Callable[[Iterable[Any], str, int | None], Iterable[Any]] | None = None
 
 
-def track(items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
+def track[T](items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
     """Pass items through a progress bar, if there is one."""
     return progress_bar(items, description, total) if progress_bar else items
 
@@ -29,9 +26,9 @@ def worker_count() -> int:
     return min(usable_cores(), 8)
 
 
-def threaded(
+def threaded[T, R](
     function: Callable[[T], R], items: Iterable[T], workers: int = 0
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """Like ``map``, in order, on threads that run only a few items ahead of the reader."""
     workers = workers or worker_count()
     pending: deque[Future[R]] = deque()

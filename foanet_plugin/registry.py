@@ -6,19 +6,25 @@ argument is an error with a suggestion.
 """
 
 import inspect
+import pkgutil
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
+import numpy as np
 from mmengine import registry as root
 from mmengine.registry import DefaultScope, Registry
 
 from foanet_plugin.errors import ConfigError, require, suggestion
 
 SCOPE = "foanet_plugin"
+
+# Python 3.14 removed this, and MMEngine calls it in every run if mmcv is installed.
+vars(pkgutil).setdefault("find_loader", lambda name: getattr(find_spec(name), "loader", None))
 
 
 class _Child(Registry):
@@ -52,6 +58,7 @@ def import_mmagic() -> None:
             raise AttributeError(name)
         return refuse
 
+    vars(np).setdefault("bool8", np.bool)  # NumPy 2 removed the name.
     require("mmagic.registry", "mmagic")
     if find_spec("mmcv._ext") is None:
         placeholder = sys.modules["mmcv._ext"] = module_from_spec(ModuleSpec("mmcv._ext", None))
@@ -84,6 +91,12 @@ def lookup(name: object, registry: Registry) -> Any:
     return known[bare]
 
 
+def _signature(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """An annotation may name a type that is imported only for a type checker."""
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return list(signature.parameters.values())
+
+
 def parameters(component: Callable[..., Any]) -> dict[str, inspect.Parameter] | None:
     """A constructor's named parameters, following ``**kwargs`` up through the base classes.
 
@@ -91,10 +104,10 @@ def parameters(component: Callable[..., Any]) -> dict[str, inspect.Parameter] | 
     """
     bases = getattr(component, "__mro__", None)
     if bases is None:
-        signatures = [list(inspect.signature(component).parameters.values())]
+        signatures = [_signature(component)]
     else:
         constructors = (vars(base)["__init__"] for base in bases[:-1] if "__init__" in vars(base))
-        signatures = [list(inspect.signature(c).parameters.values())[1:] for c in constructors]
+        signatures = [_signature(c)[1:] for c in constructors]
     found: dict[str, inspect.Parameter] = {}
     for own in signatures:
         named = [p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]

@@ -76,7 +76,7 @@ def _page(text: str) -> Path:
     return Path(text)
 
 
-def choices_of(arguments: argparse.Namespace) -> "Choices":
+def choices_of(arguments: argparse.Namespace) -> Choices:
     """The scoring settings that were given."""
     from foanet_plugin.metrics import Choices
 

@@ -81,11 +81,11 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def present(
-    results: "Results",
-    pairs: list["Pair"],
+    results: Results,
+    pairs: list[Pair],
     out: Path | None,
     report: Path | None,
-    restorer: "Restorer | None" = None,
+    restorer: Restorer | None = None,
 ) -> None:
     """Print mean scores beside the untouched input's, and write the files that were asked for."""
     from foanet_plugin.evaluation.outputs import check_spares

@@ -60,7 +60,7 @@ def _datasets(settings: dict[str, Any], stage: str) -> dict[str, dict[str, Any]]
     }
 
 
-def _pairs(name: str, dataset: dict[str, Any]) -> list["Pair"]:
+def _pairs(name: str, dataset: dict[str, Any]) -> list[Pair]:
     from foanet_plugin.datasets.pairs import list_pairs
 
     return list_pairs(dataset["pairs"], Path(dataset["data_root"]).expanduser(), name)

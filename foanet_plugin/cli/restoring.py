@@ -51,7 +51,7 @@ def _weights(arguments: argparse.Namespace) -> list[str]:
     return arguments.weights or ["general"]
 
 
-def _restorer(arguments: argparse.Namespace) -> "Restorer":
+def _restorer(arguments: argparse.Namespace) -> Restorer:
     # PyTorch's idle threads would spin on the cores that decode and encode.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     with _long_lived():
@@ -137,7 +137,7 @@ def restore(arguments: argparse.Namespace) -> None:
         _summarise(work, outcomes, "standard output" if streams else arguments.out)
 
 
-def _summarise(work: "Plan", outcomes: list["Outcome"], out: str) -> None:
+def _summarise(work: Plan, outcomes: list[Outcome], out: str) -> None:
     kept, failed = sum(x.kept for x in outcomes), sum(bool(x.error) for x in outcomes)
     print(f"Restored {len(outcomes) - kept - failed} of {len(outcomes)} to {out}")
     if kept:

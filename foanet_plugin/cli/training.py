@@ -108,7 +108,7 @@ def test(arguments: argparse.Namespace) -> None:
         arguments.out or Path(settings["work_dir"], "metrics.json").expanduser()
     )
 
-    def check(pairs: list["Pair"]) -> None:
+    def check(pairs: list[Pair]) -> None:
         images = (image.path for pair in pairs for image in pair.images.values())
         inputs = [Path(arguments.config), Path(arguments.weights), *images]
         check_spares(inputs, [out, out.with_suffix(".csv"), arguments.report])
@@ -118,7 +118,7 @@ def test(arguments: argparse.Namespace) -> None:
         _present(tested, out, arguments.report, keep_earlier=not arguments.out)
 
 
-def _apply_protocol(settings: dict[str, Any], choices: "Choices") -> None:
+def _apply_protocol(settings: dict[str, Any], choices: Choices) -> None:
     """Let the command line change the config's metrics."""
     from foanet_plugin.engine.testing import metric_lists
 
@@ -127,7 +127,7 @@ def _apply_protocol(settings: dict[str, Any], choices: "Choices") -> None:
         settings["test_evaluator"] = changed
 
 
-def _present(tested: list["Tested"], out: Path, report: Path | None, keep_earlier: bool) -> None:
+def _present(tested: list[Tested], out: Path, report: Path | None, keep_earlier: bool) -> None:
     """With several sets, ``out`` holds them all, and each also gets files with its name."""
     from foanet_plugin.evaluation.results import set_aside, to_json
 

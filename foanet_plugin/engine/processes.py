@@ -104,7 +104,7 @@ class StopRequest:
 
     number = 0
 
-    def __enter__(self) -> "StopRequest":
+    def __enter__(self) -> StopRequest:
         on_main_thread = threading.current_thread() is threading.main_thread()
         self._previous = {n: signal.signal(n, self._note) for n in STOP_SIGNALS if on_main_thread}
         return self

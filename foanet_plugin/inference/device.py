@@ -63,7 +63,7 @@ def compute_threads() -> int:
     return (stated.isdecimal() and int(stated)) or usable_cores()
 
 
-def pick_device(name: "str | torch.device | None" = None) -> "torch.device":
+def pick_device(name: str | torch.device | None = None) -> torch.device:
     """The named device; or else a GPU, if there is one that this PyTorch can compute on."""
     import torch
 
@@ -87,7 +87,7 @@ def is_out_of_memory(error: BaseException) -> bool:
     return by_type or any(words in str(error).lower() for words in _NO_MEMORY)
 
 
-def free_memory(device: "torch.device") -> float:
+def free_memory(device: torch.device) -> float:
     """Bytes that could be allocated now."""
     import psutil
     import torch
@@ -110,7 +110,7 @@ def _freed_in_heap() -> int:
     return usage().sizes[8]
 
 
-def default_budget(device: "torch.device") -> float:
+def default_budget(device: torch.device) -> float:
     """Bytes that one image may take before it is worked on in parts."""
     return free_memory(device) / 2 if device.type == "cuda" else CPU_BUDGET
 

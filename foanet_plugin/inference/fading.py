@@ -15,11 +15,11 @@ class Fade(NamedTuple):
     scale: float
     lift: Pixels
 
-    def then(self, step: "Fade") -> "Fade":
+    def then(self, step: Fade) -> Fade:
         """This fade, followed by another."""
         return Fade(step.scale * self.scale, step.scale * self.lift + step.lift)
 
-    def eased(self, share: float) -> "Fade":
+    def eased(self, share: float) -> Fade:
         """That share of the way to no fade."""
         return Fade(self.scale + share * (1 - self.scale), (1 - share) * self.lift)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
     from foanet_plugin.inference.loading import Loaded
 
-ImageT = TypeVar("ImageT")
-Source: TypeAlias = "str | os.PathLike[str] | torch.nn.Module"
+type Source = str | os.PathLike[str] | torch.nn.Module
 
 MAX_STRENGTH = 2.0
 
@@ -54,8 +53,8 @@ class Restorer:
 
     def __init__(
         self,
-        weights: "Source | Sequence[Source]" = "general",
-        device: "str | torch.device | None" = None,
+        weights: Source | Sequence[Source] = "general",
+        device: str | torch.device | None = None,
         strength: float = 1.0,
         memory: float | None = None,
     ) -> None:
@@ -75,12 +74,12 @@ class Restorer:
         self._strategy, self.task = self._loaded, getattr(self.network, "task", None)
 
     @property
-    def network(self) -> "torch.nn.Module":
+    def network(self) -> torch.nn.Module:
         """The network in PyTorch."""
         return self._loaded.network
 
     @property
-    def device(self) -> "torch.device":
+    def device(self) -> torch.device:
         """Where that network is."""
         return self._loaded.device
 
@@ -89,7 +88,7 @@ class Restorer:
         """Whether it works by maps, in so little memory that several calls may run side by side."""
         return self._strategy.is_light
 
-    def __call__(
+    def __call__[ImageT](
         self, image: ImageT, strength: float | None = None, steadier: Steadier | None = None
     ) -> ImageT:
         """The restored image, in the same type, shape and dtype.
@@ -116,7 +115,7 @@ class Restorer:
         return Stages(stages, attention, names)
 
     @cached_property
-    def _loaded(self) -> "Loaded":
+    def _loaded(self) -> Loaded:
         from foanet_plugin.inference.loading import Loaded
 
         return Loaded(self.sources, self.given_device, self.memory)

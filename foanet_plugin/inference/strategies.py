@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import ceil, isqrt
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,8 +36,6 @@ from foanet_plugin.networks.correction import apply_correction
 from foanet_plugin.networks.openmp import one_thread
 from foanet_plugin.networks.padding import call_padded, mirrored
 from foanet_plugin.networks.view import area_resize
-
-T = TypeVar("T")
 
 _LEAST_PART = 128 * 128  # No budget asks for smaller parts than this,
 _LAST_PART = 16 * 16  # though running out of memory does, down to this.
@@ -104,7 +102,7 @@ class _Budgeted(Whole):
     def _fits(self, frame: Frame, most: int) -> bool:
         return frame.shape[0] * frame.shape[1] <= most
 
-    def _fit(self, frame: Frame, whole: Callable[[], T], parts: Callable[[int], T]) -> T:
+    def _fit[T](self, frame: Frame, whole: Callable[[], T], parts: Callable[[int], T]) -> T:
         most = frame.shape[0] * frame.shape[1]
         if most > _LEAST_PART and not self.fitted.contract.fixed_size:
             most = min(most, max(int(self.budget / self.fitted.pixel_bytes), _LEAST_PART))

@@ -63,7 +63,7 @@ def _check(samples: Any, dtype: str, pixels: int) -> None:
         raise MediaError(f"The image is {dtype}. Pass uint8, uint16 or floats in [0, 1].")
 
 
-def _from_tensor(tensor: "Tensor") -> Unpacked:
+def _from_tensor(tensor: Tensor) -> Unpacked:
     """Frames stay on the tensor's device. Only those with alpha pass through arrays."""
     import torch
 
@@ -76,7 +76,7 @@ def _from_tensor(tensor: "Tensor") -> Unpacked:
     images, channels = as_floats(batch).permute(0, 2, 3, 1), batch.shape[1]
     parts = [_from_array(image.cpu().numpy()) for image in images] if channels % 2 == 0 else []
 
-    def rebuild(results: list[Frame]) -> "Tensor":
+    def rebuild(results: list[Frame]) -> Tensor:
         if parts:
             arrays = (back([rgb]) for (_, back), rgb in zip(parts, results, strict=True))
             results = [torch.from_numpy(array).to(tensor.device) for array in arrays]

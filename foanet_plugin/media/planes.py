@@ -20,7 +20,7 @@ class Orientation(NamedTuple):
     across: int = 1
 
     @classmethod
-    def of(cls, matrix: bytes | None) -> "Orientation":
+    def of(cls, matrix: bytes | None) -> Orientation:
         """The nearest one to a display matrix."""
         if not matrix:
             return cls()
@@ -49,7 +49,7 @@ class Coding(NamedTuple):
     bits: int
 
     @classmethod
-    def of(cls, matrix: int, full: bool, bits: int) -> "Coding":
+    def of(cls, matrix: int, full: bool, bits: int) -> Coding:
         """For a matrix's code, and samples of full or limited range."""
         red, blue = _WEIGHTS.get(matrix, (0.299, 0.114))
         luma, unit = np.array([red, 1 - red - blue, blue]), 2 ** (bits - 8)
@@ -80,15 +80,15 @@ class Planes:
         luma, extra = self.samples[0][..., None], self.coding.bits - 8
         return (luma >> extra).astype(np.uint8) if extra else luma
 
-    def copy(self) -> "Planes":
+    def copy(self) -> Planes:
         return replace(self, samples=tuple(plane.copy() for plane in self.samples))
 
-    def __getitem__(self, box: Box) -> "Planes":
+    def __getitem__(self, box: Box) -> Planes:
         cells = tuple(slice(side.start // 2, (side.stop + 1) // 2) for side in box)
         luma, blue, red = self.samples
         pixels = tuple(slice(2 * side.start, 2 * side.stop) for side in cells)
         return replace(self, samples=(luma[pixels], blue[cells], red[cells]))
 
-    def __setitem__(self, box: Box, part: "Planes") -> None:
+    def __setitem__(self, box: Box, part: Planes) -> None:
         for plane, new in zip(self[box].samples, part.samples, strict=True):
             plane[...] = new

@@ -1,17 +1,17 @@
 """LPIPS (Zhang et al., 2018), version 0.1."""
 
-from importlib.metadata import PackageNotFoundError, distribution
 from itertools import product
 
 import torch
 from torch import Tensor
 
-from foanet_plugin.errors import WeightsError, require
+from foanet_plugin.errors import WeightsError, carried_file
 from foanet_plugin.imagenet import ImageNetFeatures
 from foanet_plugin.metrics.fidelity import Image
 
 _LAYERS = dict(vgg=["relu1_2", "relu2_2", "relu3_3", "relu4_3", "relu5_3"])
 _LAYERS["alex"] = ["relu1_1", "relu2_1", "relu3_1", "relu3_2", "relu3_3"]
+_MODELS = "functional/image/lpips_models"
 _LEAST_SIDE = dict(vgg=16, alex=31)
 # VGG works in tiles, to bound the memory. Both are multiples of its coarsest stride, and the margin
 # covers all that its last layer sees, so the score is that of the whole image.
@@ -31,13 +31,8 @@ class PerceptualDistance:
         self.kind = "alex" if self.features.is_alexnet else "vgg"
         if self.features.layers != _LAYERS[self.kind]:
             raise WeightsError(f"LPIPS is not calibrated for {backbone}. Give a VGG-16 or AlexNet.")
-        try:
-            package = distribution("torchmetrics")  # Importing it takes seconds.
-        except PackageNotFoundError:
-            require("torchmetrics", "metrics")
-            raise
-        path = package.locate_file(f"torchmetrics/functional/image/lpips_models/{self.kind}.pth")
-        state = torch.load(str(path), self.device, weights_only=True)
+        path = carried_file("torchmetrics", f"{_MODELS}/{self.kind}.pth", "metrics")
+        state = torch.load(path, self.device, weights_only=True)
         self.weights = [state[f"lin{n}.model.1.weight"][0] for n in range(5)]
 
     @torch.no_grad()

@@ -1,18 +1,15 @@
 """Each score with its settings. PyTorch is imported only by one that needs it."""
 
-import math
 import threading
-import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from foanet_plugin.errors import ConfigError, require, suggestion
-from foanet_plugin.metrics import colour, fidelity
+from foanet_plugin.errors import ConfigError, suggestion
+from foanet_plugin.metrics import colour, fidelity, niqe
 from foanet_plugin.metrics.fidelity import Image
 
-_NIQE_BLOCK = 96
 _one_at_a_time = threading.Lock()  # For work that has threads of its own, or much memory.
 
 
@@ -129,7 +126,7 @@ class LPIPS(Measure):
 
 
 class NIQE(Measure):
-    """Distance from the statistics of pristine photographs (Mittal et al., 2013), by MMEval."""
+    """Distance from the statistics of pristine photographs (Mittal et al., 2013)."""
 
     higher_is_better, needs_clean, decimals = False, False, 3
 
@@ -138,23 +135,10 @@ class NIQE(Measure):
         return "NIQE on Y"
 
     def prepare_to_score(self) -> None:
-        require("mmeval", "metrics")
+        niqe.pristine()
 
     def score(self, image: Image, clean: Image) -> float:
-        if (image.shape[0] // _NIQE_BLOCK) * (image.shape[1] // _NIQE_BLOCK) < 2:
-            raise ValueError(f"NIQE needs two blocks of {_NIQE_BLOCK}x{_NIQE_BLOCK} pixels")
-        with _one_at_a_time, warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # It leaves flat blocks out.
-            judge = require("mmeval", "metrics").NaturalImageQualityEvaluator(
-                input_order="HWC", convert_to="y", dist_backend="non_dist"
-            )
-            try:
-                value = judge([image * 255])["niqe"]
-            except np.linalg.LinAlgError:
-                value = math.nan
-        if not math.isfinite(value):
-            raise ValueError("it is too flat for NIQE")
-        return value
+        return niqe.niqe(image)
 
 
 BUILT_IN = {kind.__name__: kind for kind in (PSNR, SSIM, CIEDE2000, LPIPS, NIQE)}

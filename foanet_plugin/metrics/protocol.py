@@ -65,7 +65,7 @@ class Protocol:
         self.ciede2000 = "CIEDE2000" in first
 
     @classmethod
-    def of(cls, configs: Iterable[Mapping[str, Any]], has_clean: bool = True) -> "Protocol":
+    def of(cls, configs: Iterable[Mapping[str, Any]], has_clean: bool = True) -> Protocol:
         """Build metrics that are ready to score, for use outside a Runner."""
         metrics = [_built(cfg) for cfg in configs]
         names = [metric.name for metric in metrics]

@@ -61,7 +61,9 @@ class MultiScaleFOANet(StagedNetwork):
             sizes = dict(in_channels=given, channels=channels[level], blocks=blocks[level])
             return MODELS.build(backbone, default_args=sizes)
 
-        self.backbones = nn.ModuleList(map(extractor, [15, *channels[1:]], range(len(channels))))
+        self.backbones = nn.ModuleList(
+            map(extractor, [15, *channels[1:]], range(len(channels)), strict=True)
+        )
         self.finish = extractor(channels[0], 0)
         self.blocks: Any = nn.ModuleList(
             MODELS.build(block, default_args=dict(channels=c)) for c in channels[1:]

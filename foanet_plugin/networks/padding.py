@@ -36,7 +36,7 @@ def mirrored(image: Tensor, size: tuple[int, int]) -> Tensor:
     """PyTorch's ``reflect`` padding up to ``size``, which here may be longer than the image."""
     for axis, length in enumerate(size, 2):
         if not _surely(length == image.shape[axis]):
-            period = torch.sym_max(2 * image.shape[axis] - 2, 1)
+            period: Any = torch.sym_max(2 * image.shape[axis] - 2, 1)
             places = torch.arange(length, device=image.device)
             places = places - places // period * period
             image = image.index_select(axis, torch.minimum(places, period - places))

@@ -39,7 +39,7 @@ class View(NamedTuple):
     white: Tensor | float = 1.0
 
     @classmethod
-    def of(cls, thumbnail: Tensor, cell: int) -> "View":
+    def of(cls, thumbnail: Tensor, cell: int) -> View:
         """With ``cell`` pixels along each side of a cell."""
         reductions = torch.mean, torch.amin, torch.amax
         return cls(*(_cells(thumbnail.contiguous(), cell, reduce) for reduce in reductions))
@@ -49,7 +49,7 @@ class View(NamedTuple):
         """The mean, the least and the greatest."""
         return [self.mean, self.low, self.high]
 
-    def halved(self) -> "View":
+    def halved(self) -> View:
         """The view of a grid that is twice as coarse."""
         mean, low, high, white = self
         return View(avg_pool2d(mean, 2), -max_pool2d(-low, 2), max_pool2d(high, 2), white)

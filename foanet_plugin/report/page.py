@@ -34,7 +34,7 @@ class _Shown(NamedTuple):
 
 
 def write_report(
-    path: Path, results: Results, pairs: Sequence[Pair], restorer: "Restorer | None" = None
+    path: Path, results: Results, pairs: Sequence[Pair], restorer: Restorer | None = None
 ) -> None:
     """Every score, lowest PSNR first, with pictures of the ``PICTURED`` lowest.
 
@@ -67,7 +67,7 @@ def _places(images: Sequence[ImageFile]) -> list[str]:
     return [str(x.relative_to(here) if here in x.parents else x) for x in places]
 
 
-def _card(row: Row, pair: Pair, restorer: "Restorer | None") -> dict[str, Any]:
+def _card(row: Row, pair: Pair, restorer: Restorer | None) -> dict[str, Any]:
     sample = pair.read()
     degraded, truth = sample["degraded"], _shown("ground truth", sample["clean"])
     height, width = degraded.shape[:2]

@@ -124,7 +124,7 @@ class Routes:
             return await asyncio.wrap_future(self.worker.submit(run, photo))
         except FoanetError as error:
             return PlainTextResponse(str(error), 422)
-        except (_AbandonedError, ClientDisconnect):
+        except _AbandonedError, ClientDisconnect:
             return PlainTextResponse("foanet ui has stopped. Start it again.", 503)
 
 

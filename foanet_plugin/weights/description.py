@@ -28,7 +28,7 @@ class Summary(NamedTuple):
         return f"{self.network}, {f'for {self.task}' if self.task else 'no task stated'}{size}"
 
 
-def describe(weights: "Weights") -> Summary:
+def describe(weights: Weights) -> Summary:
     """The network's name, its task and its size, in which buffers do not count.
 
     If the network cannot be built here, only BatchNorm's buffers can be told from parameters.

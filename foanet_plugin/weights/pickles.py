@@ -101,7 +101,7 @@ def network_in_config(text: Any) -> dict[str, Any] | None:
             if isinstance(line, ast.Assign)
         }
         network = _plain(_entries(assigned["model"])["network"])
-    except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError:
         return None
     return network if isinstance(network, dict) else None
 

@@ -61,4 +61,4 @@ def test_no_strength_changes_no_sample(bits):
     rng, kind = np.random.default_rng(0), "u1" if bits == 8 else "u2"
     samples = tuple(rng.integers(2**bits, size=(n, 2 * n), dtype=kind) for n in (18, 9, 9))
     result = Restorer(strength=0)(Planes(samples, Coding.of(1, False, bits), Orientation()))
-    assert all(map(np.array_equal, result.samples, samples))
+    assert all(map(np.array_equal, result.samples, samples, strict=True))

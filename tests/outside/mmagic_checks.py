@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,13 +10,13 @@ from helpers import FOANET, ROOT, SMALL, photo, run, save, write_pairs
 
 from foanet_plugin.media.images import read_picture
 
-TOOLS = Path(find_spec("mmagic").origin).parent / ".mim/tools"
+LAUNCHER = sys.executable, ROOT / "tools/in_mmagic.py"
 CONFIG = ROOT / "configs/mmagic/foanet_in_mmagic.py"
 NETWORK = SMALL[:3]
 
 
 def mmagic(tool, *words, options=()):
-    command = sys.executable, TOOLS / tool, CONFIG, *words, "--cfg-options", *NETWORK, *options
+    command = *LAUNCHER, tool, CONFIG, *words, "--cfg-options", *NETWORK, *options
     return run(*command).stdout
 
 
@@ -27,13 +26,13 @@ def test_mmagic_trains_foanet_and_weights_move_both_ways(foanet):
             Path("data/RESIDE-IN", split), "hazy/{}.png", "GT/{}.png", ids, width=210, height=204
         )
     text = mmagic(
-        "train.py",
+        "train",
         "--work-dir",
         "theirs",
         options=["train_cfg.max_iters=4", "default_hooks.logger.interval=2"],
     )
     assert all(f"loss_{name}" in text for name in ("curriculum", "gradient", "contrast"))
-    mmagic("train.py", "--work-dir", "theirs", "--resume", options=["train_cfg.max_iters=12"])
+    mmagic("train", "--work-dir", "theirs", "--resume", options=["train_cfg.max_iters=12"])
     foanet(
         "train",
         "foanet_reside_in",
@@ -44,7 +43,7 @@ def test_mmagic_trains_foanet_and_weights_move_both_ways(foanet):
         "train_cfg.max_iters=30",
     )
     for weights in ("theirs/iter_12.pth", "ours/iter_30.pth"):
-        found = re.search(r"PSNR: ([\d.]+)\s+SSIM: ([\d.]+)", mmagic("test.py", weights))
+        found = re.search(r"PSNR: ([\d.]+)\s+SSIM: ([\d.]+)", mmagic("test", weights))
         foanet("test", "foanet_reside_in", weights, "--out", "m.json")
         ours = json.loads(Path("m.json").read_text())
         # MMagic does not round its results to 8 bits.

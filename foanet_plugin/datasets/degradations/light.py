@@ -22,7 +22,7 @@ class Response(NamedTuple):
     toe: float
 
     @classmethod
-    def drawn(cls, rng: np.random.Generator, toe: tuple[float, float] = (0.06, 0.3)) -> "Response":
+    def drawn(cls, rng: np.random.Generator, toe: tuple[float, float] = (0.06, 0.3)) -> Response:
         """By default, from a little gentler than sRGB to one that crushes the shadows."""
         return cls(rng.uniform(2.0, 2.8), log_uniform(toe, rng))
 

@@ -26,7 +26,7 @@ class Value(NamedTuple):
     numbers: NDArray[Any]
 
     @classmethod
-    def of(cls, kind: int, data: bytes) -> "Value":
+    def of(cls, kind: int, data: bytes) -> Value:
         """From little-endian bytes."""
         return cls(kind, np.frombuffer(data, "<" + _TYPES[kind]))
 

@@ -51,7 +51,7 @@ def is_readable(stream: Any) -> bool:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator["Source"]:
+def opened(path: Path) -> Iterator[Source]:
     """Open a video for one pass."""
     # Tags need not be UTF-8. PyAV 19 allows that without being asked.
     lenient = dict(metadata_errors="replace") if PYAV < 19 else {}
@@ -79,7 +79,7 @@ class Opening(NamedTuple):
     first_field: str | None
 
     @classmethod
-    def of(cls, frame: Any, decoder: Any, account: str) -> "Opening":
+    def of(cls, frame: Any, decoder: Any, account: str) -> Opening:
         data = side_data(frame)
         dolby = "DOVI configuration record" in account or "DOVI_RPU_BUFFER" in data
         order = re.match(r".*\b(top|bottom) (coded )?first", account)

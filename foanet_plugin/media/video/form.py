@@ -41,7 +41,7 @@ class Colour(NamedTuple):
     color_trc: int
 
     @classmethod
-    def of(cls, holder: Any) -> "Colour":
+    def of(cls, holder: Any) -> Colour:
         """The tags of a frame or codec."""
         return cls(*(int(getattr(holder, name)) for name in cls._fields))
 
@@ -71,7 +71,7 @@ class Form:
     colour: Colour
 
     @classmethod
-    def of(cls, frame: Any, aspect: Fraction) -> "Form":
+    def of(cls, frame: Any, aspect: Fraction) -> Form:
         layout, colour = frame.format, Colour.of(frame)
         is_rgb = layout.is_rgb or layout.has_palette
         if not is_rgb and (matrix := _ODD_MATRICES.get(colour.colorspace)):
@@ -97,18 +97,18 @@ class Form:
         bits = layout.components[0].bits
         return cls(frame.width, frame.height, aspect, bits, chroma, alpha, first_field, colour)
 
-    def transposed(self) -> "Form":
+    def transposed(self) -> Form:
         """The form after a quarter turn."""
         aspect = self.aspect and 1 / self.aspect
         return replace(self, width=self.height, height=self.width, aspect=aspect)
 
-    def resized(self, other: "Form") -> "Form":
+    def resized(self, other: Form) -> Form:
         """This form at the size of another, and interlaced if either is."""
         first_field = self.first_field or other.first_field
         sized = replace(self, width=other.width, height=other.height, aspect=other.aspect)
         return replace(sized, first_field=first_field)
 
-    def around(self, other: "Form") -> "Form":
+    def around(self, other: Form) -> Form:
         """The least growth of this form that loses nothing of another."""
         width, height = max(self.width, other.width), max(self.height, other.height)
         larger = other if other.width * other.height > self.width * self.height else self

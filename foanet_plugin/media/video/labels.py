@@ -79,7 +79,7 @@ class Inventory(NamedTuple):
     kinds: list[str]
 
     @classmethod
-    def of(cls, source: Source, openings: Collection[Opening]) -> "Inventory":
+    def of(cls, source: Source, openings: Collection[Opening]) -> Inventory:
         reader = source.reader
         tags: dict[str, str] = {}
         for owner in (*source.pictures, *source.sounds, reader):
@@ -94,7 +94,7 @@ class Inventory(NamedTuple):
         }
         return cls(tags, [name for name, there in present.items() if there])
 
-    def missing_from(self, result: "Inventory") -> list[str]:
+    def missing_from(self, result: Inventory) -> list[str]:
         """Name what a result lacks. Containers have their own names for some tags."""
         values = set(result.tags.values())
         keys = [k for k, v in self.tags.items() if k not in result.tags and v not in values]

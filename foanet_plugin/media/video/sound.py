@@ -130,7 +130,7 @@ class SoundTrack:
         while True:
             try:
                 out = self._graph.pull()
-            except (BlockingIOError, EOFError):
+            except BlockingIOError, EOFError:
                 return
             out.pts = (out.pts or 0) if self._next is None else self._next
             self._next = out.pts + out.samples
