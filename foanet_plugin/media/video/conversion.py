@@ -126,7 +126,7 @@ class Converter:
         return frame
 
     def _fields(self, frame: Any, size: tuple[int, int], pixel_format: str) -> Any:
-        """Resample each field on its own. PyAV 19 would mix the colours of the two."""
+        """Resample each field on its own. PyAV would mix the colours of the two."""
         key = (*size, pixel_format)
         if key == (frame.width, frame.height, frame.format.name):
             return frame

@@ -14,7 +14,7 @@ from av.stream import Disposition
 
 from foanet_plugin.media.containers import PIPE
 from foanet_plugin.media.pixels import MAX_PIXELS
-from foanet_plugin.media.video.form import PYAV, Colour, side_data
+from foanet_plugin.media.video.form import Colour, side_data
 from foanet_plugin.media.video.refusal import RefusalError, refusing
 
 _LIMIT = dict(max_pixels=str(MAX_PIXELS))
@@ -53,8 +53,6 @@ def is_readable(stream: Any) -> bool:
 @contextmanager
 def opened(path: Path) -> Iterator[Source]:
     """Open a video for one pass."""
-    # Tags need not be UTF-8. PyAV 19 allows that without being asked.
-    lenient = dict(metadata_errors="replace") if PYAV < 19 else {}
     source: Any
     if path == PIPE:
         remedy = "Send video, as with ffmpeg's -f nut. Name a photo or a whole file by its path."
@@ -64,7 +62,7 @@ def opened(path: Path) -> Iterator[Source]:
         remedy = "Check that it is a whole video, and no playlist."
         source, options = f"file:{path}", _READ
     with refusing("it cannot be opened", remedy):
-        reader = av.open(source, "r", options=options, **lenient)
+        reader = av.open(source, "r", options=options)
     with reader:
         yield Source(reader, is_live=path == PIPE)
 

@@ -6,14 +6,10 @@ from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
-from av.sidedata.sidedata import Type
 
 from foanet_plugin.media.video.graphs import Filters
 from foanet_plugin.media.video.refusal import RefusalError
-
-PYAV = int(av.__version__.split(".")[0])
 
 # The codes of ITU-T H.273, and FFmpeg's for the range.
 RGB, BT709, UNSPECIFIED, RESERVED = 0, 1, 2, 3
@@ -118,13 +114,8 @@ class Form:
 
 def side_data(frame: Any) -> dict[str, bytes]:
     """What comes with a frame, by FFmpeg's name for each kind."""
-    try:
-        entries = frame.side_data
-    except ValueError:  # PyAV 17 fails on the kinds that are newer than its list of them.
-        newer = range(len(Type), len(Type) + 8)
-        entries = Filters(*(f"sidedata=mode=delete:type={n}" for n in newer))(frame).side_data
     found: dict[str, bytes] = {}
     with suppress(IndexError):  # Its length and its iterator can leave out repeats of a kind.
-        for entry in (entries[n] for n in count()):
+        for entry in (frame.side_data[n] for n in count()):
             found[entry.type.name] = found.get(entry.type.name, b"") + bytes(entry)
     return found

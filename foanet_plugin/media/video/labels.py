@@ -47,7 +47,7 @@ def label_file(writer: Any, source: Source, container: Container, offset: float)
     """Give the result the source's tags, and its chapters moved by ``offset`` seconds."""
     writer.metadata.update(_current(source.reader.metadata))
     if source.family == container.family == "mpegts":
-        for programme in getattr(source.reader, "programs", ())[:1]:  # PyAV 17 has none.
+        for programme in source.reader.programs[:1]:
             writer.metadata.update(programme.metadata)
     chapters = source.reader.chapters()
     for chapter in chapters:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from foanet_plugin.media.video.form import BT709, FULL, HLG, LIMITED, PQ, PYAV, RGB, Form
+from foanet_plugin.media.video.form import BT709, FULL, HLG, LIMITED, PQ, RGB, Form
 from foanet_plugin.media.video.refusal import RefusalError
 
 _MPEG2_RATES = {24, 25, 30, 50, 60, *(Fraction(1000 * rate, 1001) for rate in (24, 30, 60))}
@@ -88,11 +88,6 @@ def _raw(container: str, form: Form) -> Storage:
 def _for_webm(form: Form, side_data: dict[str, bytes]) -> Storage:
     if form.first_field:
         raise RefusalError("it is interlaced, which WebM cannot hold. Write .mkv or .mp4.")
-    if PYAV < 19 and form.aspect not in (0, 1):  # It cannot tell WebM the shape of pixels.
-        aspect = float(form.aspect)
-        width, height = form.width * max(aspect, 1), form.height / min(aspect, 1)
-        sized = replace(form, width=2 * round(width / 2), height=2 * round(height / 2))
-        form = replace(sized, aspect=Fraction(1))
     codec, options = encoder_settings("webm")
     if form.alpha:
         return Storage(codec, options, "yuva420p", _limited(form, bits=8))
