@@ -1,4 +1,4 @@
-# The shipped "deblur" weights: a wider network, on larger crops.
+# Camera shake and mild defocus on one GPU: a wider network, on larger crops.
 _base_ = ["../foanet_deblur_fast.py"]
 
 _steps = 15_000

@@ -1,4 +1,4 @@
-# The shipped "indoor" weights: a finer view, pretrained features and wider levels.
+# ITS-style haze on one GPU: a finer view, pretrained features and wider levels.
 _base_ = ["../foanet_rt_indoor.py"]
 
 _steps = 15_000

@@ -1,4 +1,4 @@
-# The second part of the shipped "paper" weights' training. Give it the first's with --weights.
+# Continues a run of foanet_paper on one GPU. Give it that run's result with --weights.
 _base_ = ["../foanet_paper.py"]
 
 _steps = 15_000
