@@ -90,7 +90,10 @@ def _observe(state: dict[str, Any], grad: Tensor, beta: float) -> Tensor:
 
 
 def _eigenvectors(matrix: Tensor) -> Tensor:
-    return torch.linalg.eigh(matrix.double())[1].flip(1).to(matrix.dtype).contiguous()
+    """Adding the identity changes none, and lets LAPACK converge where most rows are zero."""
+    shifted = matrix.double()
+    shifted = shifted + shifted.trace() * torch.eye(len(matrix), device=matrix.device)
+    return torch.linalg.eigh(shifted)[1].flip(1).to(matrix.dtype).contiguous()
 
 
 def _refresh(state: dict[str, Any]) -> None:

@@ -42,3 +42,14 @@ def test_soap_beats_adam_on_a_badly_conditioned_problem():
             optimizer.step()
         errors.append((weight - target).norm())
     assert errors[0] < errors[1] / 5
+
+
+def test_a_layer_whose_inputs_are_nearly_all_dead_trains():
+    torch.manual_seed(76)  # LAPACK does not converge on this gradient's plain covariance.
+    grad = torch.randn(64, 576) * (torch.rand(576) < 0.02) * 1e-5 * torch.rand(576) ** 4
+    weight = torch.zeros(64, 576, requires_grad=True)
+    optimizer = SOAP([weight])
+    for _ in range(2):
+        weight.grad = grad
+        optimizer.step()
+    assert weight.isfinite().all() and (weight * grad).sum() < 0
