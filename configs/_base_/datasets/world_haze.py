@@ -16,7 +16,7 @@ _kinds = dict(
 )
 _odds = dict(
     rooms=dict(none=8, room=82, smoke=10),
-    scenes=dict(none=8, even=36, aerial=17, fog=22, night=3, smoke=9, blank=6),
+    scenes=dict(none=8, even=36, aerial=17, fog=22, night=3, smoke=9, blank=8),
     skies=dict(none=45, even=35, aerial=10, fog=10),
 )
 _one_kind = {

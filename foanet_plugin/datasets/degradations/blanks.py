@@ -22,10 +22,12 @@ class Blank(PairDegradation):
     Args:
         grain: The largest standard deviation of its texture.
         shapes: The chance of flat shapes on it, as in a slide, and that of a soft patch.
+        things: The chance of a thing before it: a piece of the photograph, perhaps blurred.
     """
 
     grain: float = 0.015
     shapes: float = 0.3
+    things: float = 0.45
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
         first, second = _colour(rng), _colour(rng)
@@ -43,10 +45,20 @@ class Blank(PairDegradation):
             away = fields.distance_from(*rng.uniform(0.2, 0.8, 2)) / rng.uniform(0.08, 0.3)
             patch = fields.enlarged(1 / (1 + away ** rng.uniform(2, 12)), picture)
             picture += fields.spread(patch * rng.uniform(-0.15, 0.45))
-        if rng.random() < 0.4:
+        if rng.random() < self.things:
+            picture = _with_thing(picture, sample["clean"], rng)
+        if rng.random() < 0.6:
             texture = fields.smooth_noise(picture.shape, int(rng.integers(48, 160)), rng)
             picture += fields.spread(self.grain * rng.random() ** 2 * texture)
         return dict(degraded=picture, clean=picture)
+
+
+def _with_thing(wall: Pixels, photograph: Pixels, rng: np.random.Generator) -> Pixels:
+    away = fields.distance_from(*rng.uniform(0.25, 0.75, 2)) / rng.uniform(0.08, 0.3)
+    cover = fields.spread((6 * (1 - fields.enlarged(away, wall))).clip(0, 1))
+    thing = photograph.clip(0, 1) ** rng.choice([1, 0.3]).item()  # Some things are pale.
+    blur = 0.3 + len(wall) / 40 * rng.random(2) ** 3
+    return wall + cv2.GaussianBlur(cover * (thing - wall), (0, 0), blur[0], None, blur[1])
 
 
 @TRANSFORMS.register_module()
