@@ -1,4 +1,4 @@
-# The paper's model and losses, on a schedule for one CPU core.
+# The shipped "paper" weights: the paper's model and losses, on a schedule for one CPU core.
 _base_ = [
     "_base_/models/foanet.py",
     "_base_/datasets/nyu_haze.py",
