@@ -103,7 +103,7 @@ _train = dict(
     degradation=dict(
         type="Chain",
         steps=dict(
-            foreground=dict(type="Foreground", chance=0.35),
+            foreground=dict(type="Foreground", chance=0.45),
             dim=dict(type="Grading", exposure=(0.1, 0.8), cast=0.02, chance=0.05),
             grey=dict(type="Grading", exposure=(1, 1), cast=0, saturation=(0, 0), chance=0.02),
             borders=dict(type="Borders", chance=0.05),
