@@ -64,7 +64,7 @@ def test_haze_is_cleared_behind_a_clear_subject(general):
     mixed[110:, 20:110] = subject = data.astronaut()[:360:4, 60:420:4]
     result = general(mixed)
     assert error(result, CLEAN)[:, 130:].mean() < error(HAZY, CLEAN).mean() / 3
-    assert error(result[110:, 20:110], subject)[10:, 10:-10].mean() < 16
+    assert error(result[110:, 20:110], subject)[10:, 10:-10].mean() < 12
 
 
 @pytest.mark.parametrize(
@@ -74,12 +74,12 @@ def test_haze_is_cleared_behind_a_clear_subject(general):
 def test_flat_colours_and_ramps_are_left(general, top, bottom):
     column = np.linspace(np.broadcast_to(top, 3), np.broadcast_to(bottom, 3), 200).round()
     picture = np.tile(column.astype(np.uint8)[:, None], (1, 300, 1))
-    assert error(general(picture), picture).max() <= 8
+    assert error(general(picture), picture).max() <= 4
 
 
 def test_a_grey_wall_stays_a_grey_wall(general):
     wall = data.clock()
-    assert error(general(wall), wall)[:, :100].mean() < 0.2 * wall.mean()
+    assert error(general(wall), wall)[:, :100].mean() < 10
 
 
 def test_underexposed_haze_is_cleared_and_keeps_its_hue(general):

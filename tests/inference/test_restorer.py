@@ -222,7 +222,7 @@ def test_a_scene_gets_the_same_look_at_any_resolution():
 
 @pytest.mark.parametrize(
     ("recipe", "name", "least"),
-    [("its", "indoor", 28), ("its", "general", 22), ("ots", "general", 25.5)],
+    [("its", "indoor", 28), ("its", "general", 22), ("ots", "general", 26)],
 )
 def test_shipped_models_hold_their_sots_scores(foanet, real_data, recipe, name, least):
     text = foanet("test", f"foanet_{recipe}", name, "--data-root", real_data).text
@@ -235,8 +235,7 @@ def test_real_haze_gains_local_contrast_and_keeps_its_sky(real_data):
         result, top = Restorer()(image), np.s_[: len(image) // 16]
         before, after = (np.diff(x.astype(float), axis=1) for x in (image, result))
         assert np.abs(after).mean() > 1.05 * np.abs(before).mean(), path
-        has_sky = path.stem != "train"  # Trees and a gantry fill its top.
-        assert result[top].mean() > 0.75 * image[top].mean() or not has_sky, path
+        assert result[top].mean() > 0.7 * image[top].mean(), path
 
 
 def test_restoring_imports_neither_the_runner_nor_lmdb():
