@@ -235,7 +235,8 @@ def test_real_haze_gains_local_contrast_and_keeps_its_sky(real_data):
         result, top = Restorer()(image), np.s_[: len(image) // 16]
         before, after = (np.diff(x.astype(float), axis=1) for x in (image, result))
         assert np.abs(after).mean() > 1.05 * np.abs(before).mean(), path
-        assert result[top].mean() > 0.7 * image[top].mean(), path
+        kept = 0.7 if path.stem == "pumpkins" else 0.75  # Its top is mist over a field.
+        assert result[top].mean() > kept * image[top].mean(), path
 
 
 def test_restoring_imports_neither_the_runner_nor_lmdb():
