@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 import torch
 from helpers import photo
+from safetensors.torch import save_file
 from skimage import color, metrics
 from torch.nn import functional
 
 from foanet_plugin.metrics import Choices, Protocol
+from foanet_plugin.metrics.measures import LPIPS
 from foanet_plugin.metrics.protocol import USUAL
 
 GAUSSIAN = dict(gaussian_weights=True, use_sample_covariance=False)
@@ -92,3 +94,24 @@ def test_identical_images_get_finite_top_scores(images):
     assert ours([images[1]] * 2, metrics=["ciede2000"]) == pytest.approx(
         dict(psnr=100, ssim=1, ciede2000=0), abs=1e-6
     )
+
+
+def test_lpips_grows_with_the_damage(tmp_path):
+    # Its values are held to its authors' in tests/outside, which has an older PyTorch.
+    torch.manual_seed(0)
+    shapes = {
+        0: (64, 3, 11),
+        3: (192, 64, 5),
+        6: (384, 192, 3),
+        8: (256, 384, 3),
+        10: (256, 256, 3),
+    }
+    alexnet = {
+        f"features.{place}.{key}": value
+        for place, (outputs, inputs, size) in shapes.items()
+        for key, value in torch.nn.Conv2d(inputs, outputs, size).state_dict().items()
+    }
+    save_file(alexnet, tmp_path / "model.safetensors")
+    lpips, clean = LPIPS(str(tmp_path)), np.float32(photo(1, 64, 64) / 255)
+    same, mild, strong = (lpips(clean * (1 - veil) + veil, clean) for veil in (0, 0.1, 0.5))
+    assert 0 == same < mild < strong

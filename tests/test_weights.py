@@ -45,11 +45,26 @@ class Trap:
         return Path("sprung").touch, ()
 
 
-def test_a_pickle_runs_no_code():
-    torch.save(dict(state_dict=state(), meta=Trap()), "w.pth")
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_pickle_runs_no_code(zipped):
+    content = dict(state_dict=state(), meta=Trap())
+    torch.save(content, "w.pth", _use_new_zipfile_serialization=zipped)
     with pytest.raises(WeightsError, match="could run code"):
         read_weights("w.pth")
     assert not Path("sprung").exists()
+
+
+def test_a_file_from_before_pytorch_1_6_opens_whole_or_not_at_all():
+    layers = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4).half())
+    tensors = layers.state_dict(keep_vars=True)
+    tensors["view"] = tensors["0.weight"].detach()[1:, 2].mT
+    content = dict(state_dict=tensors, best=np.float64(30))
+    torch.save(content, "old.pth", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_weights("old.pth").state, tensors, rtol=0, atol=0)
+
+    Path("cut.pth").write_bytes(Path("old.pth").read_bytes()[:-1])
+    with pytest.raises(WeightsError, match=r"cut\.pth is damaged"):
+        read_weights("cut.pth")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from filelock import FileLock, Timeout
 
 from foanet_plugin import files
 from foanet_plugin.errors import TrainingError, WeightsError
-from foanet_plugin.weights.stored import CHECKPOINT_VERSION, check_version, read_checkpoint
+from foanet_plugin.pth import read_checkpoint
+from foanet_plugin.weights.stored import CHECKPOINT_VERSION, check_version
 
 log = logging.getLogger(__name__)
 

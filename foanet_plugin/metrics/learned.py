@@ -8,6 +8,7 @@ from torch import Tensor
 from foanet_plugin.errors import WeightsError, carried_file
 from foanet_plugin.imagenet import ImageNetFeatures
 from foanet_plugin.metrics.fidelity import Image
+from foanet_plugin.pth import read_checkpoint
 
 _LAYERS = dict(vgg=["relu1_2", "relu2_2", "relu3_3", "relu4_3", "relu5_3"])
 _LAYERS["alex"] = ["relu1_1", "relu2_1", "relu3_1", "relu3_2", "relu3_3"]
@@ -32,8 +33,8 @@ class PerceptualDistance:
         if self.features.layers != _LAYERS[self.kind]:
             raise WeightsError(f"LPIPS is not calibrated for {backbone}. Give a VGG-16 or AlexNet.")
         path = carried_file("torchmetrics", f"{_MODELS}/{self.kind}.pth", "metrics")
-        state = torch.load(path, self.device, weights_only=True)
-        self.weights = [state[f"lin{n}.model.1.weight"][0] for n in range(5)]
+        state = read_checkpoint(path)
+        self.weights = [state[f"lin{n}.model.1.weight"][0].to(self.device) for n in range(5)]
 
     @torch.no_grad()
     def __call__(self, image: Image, clean: Image) -> float:

@@ -16,17 +16,13 @@ from torch import Tensor, nn
 
 from foanet_plugin import files
 from foanet_plugin.errors import ConfigError, WeightsError, examples
+from foanet_plugin.pth import read_checkpoint, skipping_logs
 from foanet_plugin.registry import MODELS
 from foanet_plugin.shipping import locate, shipped
 from foanet_plugin.weights.description import check_description, stated_task
 from foanet_plugin.weights.onnx_files import GraphNetwork
-from foanet_plugin.weights.pickles import (
-    network_in_config,
-    read_checkpoint,
-    skipping_logs,
-    unwrap,
-)
 from foanet_plugin.weights.recognised import UnrecognisedError, recognise
+from foanet_plugin.weights.unwrapping import network_in_config, unwrap
 
 WEIGHTS_VERSION = 1
 CHECKPOINT_VERSION = 1
