@@ -13,7 +13,7 @@ _any = dict(
         turn=dict(type="Turn", chance=0.5),
         soften=dict(type="Softening", sigma=(0.4, 0.8), chance=0.15),
         grade=dict(type="Grading", exposure=(0.6, 1.15), saturation=(0.5, 1.1), chance=0.5),
-        blur=dict(type="CameraBlur", chance=0.9),
+        blur=dict(type="CameraBlur", chance=0.95),
         **_camera,
     ),
 )
