@@ -85,7 +85,6 @@ def as_they_are(clones: Path) -> Files:
     for name, data in committed(clones, "weather", r"dataset/foggy/foggy(\d*[02468]\.\w+)", r"\1"):
         yield f"fog/{'train' if int(Path(name).stem) % 6 else 'val'}/foggy{name}", data
     yield from committed(clones, "camvid", r"CamVid/(?:train|trainannot)/.*\.png")
-    yield from committed(clones, "corpus", r"kodak/(?:.*/)?(.*\.png)", r"clean/test/\1")
     lol = dict(committed(clones, "lol", r"data/(\w+/(?:low|high)/\d+\.png)", r"LOL/\1"))
     yield from (file for file in lol.items() if file[0].replace("low", "high") in lol)
 

@@ -105,10 +105,10 @@ def main() -> None:
     parser.add_argument("-o", "--out", type=Path, default="boxes.png")
     arguments = parser.parse_args()
 
-    labels = arguments.sample / "object_detection"
-    names = yaml.safe_load((labels / "config.yaml").read_text())["names"]
+    folder = arguments.sample / "object_detection"
+    names = yaml.safe_load((folder / "config.yaml").read_text())["names"]
     source = Photographs(f"images/{SPLIT}", dict(type=arguments.degradation))
-    pairs = source.pairs(arguments.sample)[: arguments.images]
+    pairs = source.pairs(folder)[: arguments.images]
     restorer, detector = Restorer(arguments.weights), Detector(names)
 
     truth, rows = [], []
@@ -116,7 +116,7 @@ def main() -> None:
     for number, pair in enumerate(track(pairs, "Detecting", len(pairs))):
         sides = pair.read()
         sides["restored"] = restorer(sides["degraded"])
-        path = labels / "labels" / SPLIT / f"{pair.clean.path.stem}.txt"
+        path = folder / "labels" / SPLIT / f"{pair.clean.path.stem}.txt"
         truth += true_boxes(path, sides["clean"], number)
         boxes = {side: detector(sides[side], number) for side in found}
         for side in found:
