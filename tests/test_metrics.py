@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from torch.nn import functional
 from foanet_plugin.metrics import Choices, Protocol
 from foanet_plugin.metrics.measures import LPIPS
 from foanet_plugin.metrics.protocol import USUAL
+from foanet_plugin.weights import read_weights
 
 GAUSSIAN = dict(gaussian_weights=True, use_sample_covariance=False)
 
@@ -96,9 +99,7 @@ def test_identical_images_get_finite_top_scores(images):
     )
 
 
-def test_lpips_grows_with_the_damage(tmp_path):
-    # Its values are held to its authors' in tests/outside, which has an older PyTorch.
-    torch.manual_seed(0)
+def random_alexnet(folder):
     shapes = {
         0: (64, 3, 11),
         3: (192, 64, 5),
@@ -111,7 +112,24 @@ def test_lpips_grows_with_the_damage(tmp_path):
         for place, (outputs, inputs, size) in shapes.items()
         for key, value in torch.nn.Conv2d(inputs, outputs, size).state_dict().items()
     }
-    save_file(alexnet, tmp_path / "model.safetensors")
-    lpips, clean = LPIPS(str(tmp_path)), np.float32(photo(1, 64, 64) / 255)
+    Path(folder).mkdir()
+    save_file(alexnet, f"{folder}/model.safetensors")
+    return folder
+
+
+def test_lpips_grows_with_the_damage():
+    # Its values are held to its authors' in tests/outside, which has an older PyTorch.
+    lpips, clean = LPIPS(random_alexnet("alex")), np.float32(photo(1, 64, 64) / 255)
     same, mild, strong = (lpips(clean * (1 - veil) + veil, clean) for veil in (0, 0.1, 0.5))
     assert 0 == same < mild < strong
+
+
+def test_best_weights_are_not_held_to_a_score_on_another_backbone_or_border(foanet, training):
+    first, second = random_alexnet("first"), random_alexnet("second")
+    seen = []
+    for run, (backbone, border) in enumerate([(first, 0), (first, 0), (second, 0), (first, 1)]):
+        metric = f"dict(type=LPIPS, backbone={backbone}, crop_border={border})"
+        options = f"val_evaluator=[dict(type=PSNR), {metric}]", "train_cfg.val_interval=1"
+        foanet(*training(f"run{run}", 1, *options))
+        seen.append(read_weights(Path(f"run{run}/best.safetensors")).card["validation_set"])
+    assert seen[0] == seen[1] and len(set(seen)) == 3

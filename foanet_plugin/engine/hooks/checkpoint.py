@@ -16,6 +16,7 @@ from foanet_plugin.engine.changes import data_fingerprint
 from foanet_plugin.engine.eval_loops import sets_of
 from foanet_plugin.engine.work_dir import WorkDir
 from foanet_plugin.errors import ConfigError, suggestion
+from foanet_plugin.metrics.measures import LPIPS
 from foanet_plugin.metrics.registered import ImageMetric, protocol_of
 from foanet_plugin.registry import HOOKS
 from foanet_plugin.weights import Weights, read_weights, write_weights
@@ -157,6 +158,7 @@ def _keep_if_best(runner: Runner, path: Path, key: str, score: float, sign: int)
         parts += [data_fingerprint(loader.dataset), str(protocol), *names]
         borders = (getattr(metric, "crop_border", 0) for metric in evaluator.metrics)
         parts += [f"less {border}" for border in borders if border]
+        parts += [metric.backbone for metric in evaluator.metrics if isinstance(metric, LPIPS)]
     validation, best = digest(*parts), read_weights(path).card if path.exists() else {}
     if best.get("validation_set") == validation and key in best and sign * (score - best[key]) <= 0:
         return
