@@ -79,7 +79,7 @@ def test_kernels_keep_brightness_and_place():
 
 
 def test_blur_is_a_convolution_of_light():
-    blur = CameraBlur(radius=(2, 2), odds=(0, 1, 0), lamps=0)
+    blur = CameraBlur(radius=(2, 2), shares=(0, 1, 0), lamps=0)
     twin = np.random.default_rng(0)
     response, softness = Response.drawn(twin), twin.random(4)[-1] ** 2
     kernel = defocus_kernel(2, softness)[..., None]

@@ -7,18 +7,22 @@ _camera = dict(
     jpeg=dict(type="JPEG", quality=(75, 100), chance=0.6),
 )
 _blurred = dict(type="Chain", steps=dict(blur=dict(type="CameraBlur"), **_camera))
+# A video's blended frames are blurred after the camera's curve, not before it.
+_blurs = dict(
+    light=dict(type="CameraBlur", odds=6), values=dict(type="MotionBlur", length=(3, 21), odds=4)
+)
 _any = dict(
     type="Chain",
     steps=dict(
         turn=dict(type="Turn", chance=0.5),
-        soften=dict(type="Softening", sigma=(0.4, 0.8), chance=0.15),
+        soften=dict(type="Softening", sigma=(0.4, 0.8), chance=0.3),
         grade=dict(type="Grading", exposure=(0.6, 1.15), saturation=(0.5, 1.1), chance=0.5),
-        blur=dict(type="CameraBlur", chance=0.95),
+        blur=dict(type="OneOf", choices=_blurs, chance=0.95),
         **_camera,
     ),
 )
 train_dataloader = dict(
-    batch_size=16,
+    batch_size=8,
     num_workers=0,
     dataset=dict(pairs=dict(_sharp, folder="clean/train", degradation=_any), hold_out=0, crop=112),
 )

@@ -64,13 +64,13 @@ class CameraBlur:
     Args:
         length: Of the shake's path, in pixels.
         radius: Of the defocus, in pixels. With shake, it is halved.
-        odds: Of shake alone, defocus alone, and both.
+        shares: Of shake alone, defocus alone, and both.
         lamps: The chance that clipped highlights are lamps, several times brighter than white.
     """
 
     length: Range = (2.0, 17.0)
     radius: Range = (0.8, 3.5)
-    odds: tuple[float, float, float] = (5, 2, 2)
+    shares: tuple[float, float, float] = (5, 2, 2)
     lamps: float = 0.3
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Pixels:
@@ -78,7 +78,7 @@ class CameraBlur:
         light = response.light(clean)
         if rng.random() < self.lamps:
             light = unclipped(light, clean, log_uniform((1.2, 6), rng))
-        kind = rng.choice(["shake", "defocus", "both"], p=np.divide(self.odds, sum(self.odds)))
+        kind = rng.choice(["shake", "defocus", "both"], p=np.divide(self.shares, sum(self.shares)))
         if kind != "defocus":
             light = cv2.filter2D(light, -1, shake_kernel(rng.uniform(*self.length), rng))
         if kind != "shake":
