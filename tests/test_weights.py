@@ -104,10 +104,20 @@ def test_publish_makes_a_file_that_describes_itself(foanet):
 
 
 def test_shipped_models_are_small_and_documented(foanet):
-    assert set(shipped()) == {"general", "indoor", "paper", "denoise", "lowlight", "deblur", "dark_channel"}
+    assert set(shipped()) == {
+        "general",
+        "indoor",
+        "paper",
+        "denoise",
+        "lowlight",
+        "deblur",
+        "dark_channel",
+    }
     assert all(path.stat().st_size <= 8e6 for path in shipped().values())
     for name in set(shipped()) - {"dark_channel"}:
-        assert {"data", "terms", "recipe", "minutes", "scores"} <= set(read_weights(name).card)
+        assert {"data", "terms", "recipe", "minutes", "scores", "speed"} <= set(
+            read_weights(name).card
+        )
     assert "configs/foanet_rt_general.py" in foanet("models").text
 
 

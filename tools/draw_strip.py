@@ -24,6 +24,7 @@ PANELS: list[tuple[str, str, str, dict[str, Any]]] = [
     ("general", "coffee", "haze", dict(type="ITSHaze", beta=(1.2, 1.2), airlight=(0.9, 0.9))),
     ("lowlight", "astronaut", "darkness", dict(type="Darkness", stops=(4, 4))),
     ("denoise", "chelsea", "noise", dict(type="CameraNoise", level=(0.05, 0.05))),
+    ("deblur", "camera", "defocus", dict(type="CameraBlur", radius=(2, 2), shares=(0, 1, 0))),
 ]
 
 
@@ -36,7 +37,7 @@ def labelled(pixels: Pixels, text: str) -> Pixels:
 
 def column(weights: str, photograph: str, damage: str, config: dict[str, Any]) -> Pixels:
     """The damaged photograph above its restoration."""
-    square = ImageOps.fit(Image.fromarray(getattr(data, photograph)()), (SIDE, SIDE))
+    square = ImageOps.fit(Image.fromarray(getattr(data, photograph)()).convert("RGB"), (SIDE, SIDE))
     clean = convert(np.asarray(square), np.float32)
     sample = dict(clean=clean, degraded=clean)
     made = degrade(TRANSFORMS.build(config), sample, np.random.default_rng(0))

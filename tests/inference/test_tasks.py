@@ -1,4 +1,4 @@
-"""What the shipped models for noise and low light must get right, on photographs new to them."""
+"""What the shipped models for noise, blur and low light must get right, on new photographs."""
 
 import cv2
 import numpy as np
@@ -24,7 +24,14 @@ def test_denoise_removes_noise(clean):
 
 
 @each_photo
-@pytest.mark.parametrize(("name", "least"), [("denoise", 40), ("lowlight", 30)])
+@pytest.mark.parametrize("kernel", [np.eye(7) / 7, np.ones((5, 5)) / 25], ids=["shake", "defocus"])
+def test_deblur_sharpens(clean, kernel):
+    blurred = cv2.filter2D(clean, -1, kernel)
+    assert cv2.PSNR(Restorer("deblur")(blurred), clean) > cv2.PSNR(blurred, clean) + 0.5
+
+
+@each_photo
+@pytest.mark.parametrize(("name", "least"), [("denoise", 40), ("deblur", 35), ("lowlight", 30)])
 def test_a_good_photograph_is_left_alone(clean, name, least):
     assert cv2.PSNR(Restorer(name)(clean), clean) > least
 
