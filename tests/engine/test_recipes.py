@@ -89,7 +89,7 @@ LAYOUTS = {
         OUTDOOR, *FOG, photos("fog/val/{}.jpg"), pairs("Dense-Haze-320px", "{}_hazy.png", "{}_GT.png"),
         photos("NYU/images/{:05}.jpg", [5, 1345]), photos("NYU/depth/{:05}.png", [5, 1345]),
         *(photos(f"{top}/{part}/{{}}.png", [1]) for top in ("photos", "photos-depth") for part in ("scenes", "skies", "val")),
-        *(pairs(f"real-pairs/{name}", "hazy/{}.png", "clear/{}.png", [1, 8, 10]) for name in ("O-HAZE", "I-HAZE", "NH-HAZE", "NH-HAZE2")),
+        *(pairs(f"real-pairs/{name}", "hazy/{}.png", "clear/{}.png", [1, 8, 10, 21, 26, 41, 51]) for name in ("O-HAZE", "I-HAZE", "NH-HAZE", "NH-HAZE2")),
     ],
     "foanet_adapt": [*FOG, *OWN],
     **{
@@ -127,6 +127,7 @@ LAYOUTS |= {f"short_{task}": LAYOUTS[f"foanet_{task}"] for task in ("lol", "poly
 LAYOUTS |= {f"gpu_{name}": LAYOUTS[f"foanet_{name}"] for name in ("paper", "denoise")}
 LAYOUTS |= {f"gpu_{name}": LAYOUTS[f"foanet_rt_{name}"] for name in ("general", "indoor")}
 LAYOUTS |= dict(gpu_deblur=CLEAN, short_ablation=LAYOUTS["foanet_nhhaze"])
+LAYOUTS |= dict(foanet_real_pairs=LAYOUTS["foanet_rt_general"])
 RECIPES = [name for name, path in shipped_configs().items() if path.parent.name != "mmagic"]
 QUICK = ["train_cfg.max_iters=2", "train_dataloader.batch_size=2", "train_dataloader.num_workers=0"]
 
@@ -141,8 +142,9 @@ def test_a_recipe_trains_and_tests(foanet, recipe, monkeypatch):
     text = foanet("train", recipe, *own, "--cfg-options", *QUICK, *crop).text
     assert "Validation at step 2" in text
     foanet("test", recipe, f"work_dirs/{recipe}/iter_2.pth", *own)
-    results = json.loads(Path(f"work_dirs/{recipe}/metrics.json").read_text())
-    assert 3 < results["psnr"] < 60 and len(results["images"]) == results["count"] > 0
+    written = json.loads(Path(f"work_dirs/{recipe}/metrics.json").read_text())
+    for results in written["sets"].values() if "sets" in written else [written]:
+        assert 3 < results["psnr"] < 60 and len(results["images"]) == results["count"] > 0
 
 
 @pytest.mark.parametrize("recipe", [name for name in RECIPES if OWN[0] not in LAYOUTS[name]])
