@@ -1,4 +1,4 @@
-"""HEIC and AVIF, which share a container. libvips's wheel decodes AVIF, and pi-heif HEIC."""
+"""HEIC and AVIF, which share a container. libvips's wheel decodes AVIF, and pillow-heif HEIC."""
 
 import re
 from io import FileIO
@@ -25,7 +25,7 @@ class Heif(base.Format):
     name = "HEIF"
 
     def read(self, file: FileIO) -> Picture:
-        import pi_heif
+        import pillow_heif
 
         data = base.content(file)
         if _brands(data) & _SEQUENCES:
@@ -33,7 +33,7 @@ class Heif(base.Format):
         image = self.header(file)
         try:
             _check_item_names(data)
-            container = pi_heif.open_heif(data, convert_hdr_to_8bit=False)
+            container = pillow_heif.open_heif(data, convert_hdr_to_8bit=False)
             if len(container) > 1:
                 raise base.RefusalError(base.SEVERAL)
             is_av1 = base.field(image, "heif-compression", "") == "av1"
@@ -54,7 +54,7 @@ def _brands(data: bytes) -> set[bytes]:
 
 
 def _check_item_names(data: bytes) -> None:
-    """pi-heif crashes the process on an item whose type is not UTF-8."""
+    """pillow-heif crashes the process on an item whose type is not UTF-8."""
     for item in re.finditer(rb"infe(?:\x02\0\0.{5}|\x03\0\0.{7})", data, re.DOTALL):
         start = item.start() - 4
         names = data[item.end() : start + int.from_bytes(data[start : item.start()], "big")]
