@@ -7,6 +7,7 @@ with the photograph's name and size: red is depth and green is sky. Needs ``tran
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from foanet_plugin.datasets import ImageFile
 from foanet_plugin.datasets.sources.matching import images_in
 from foanet_plugin.media.images import Picture, write_picture
 from foanet_plugin.media.pixels import Pixels, convert, to_rgb
-from foanet_plugin.networks.dark_channel import guided_coefficients
+from foanet_plugin.networks.dark_channel import box_mean, guided_coefficients
 
 GRID = 20, 15  # Patches of 14 pixels, across and down.
 FINER = 2  # The head gives this many values along each side of a patch.
@@ -76,10 +77,11 @@ def depth_map(head: nn.Module, encoded: Tensor, image: Pixels) -> Pixels:
     """The head's estimate, enlarged along the image's edges."""
     rough = interpolate(head(encoded[None]), image.shape[:2], mode="bilinear")
     guide = torch.from_numpy(convert(to_rgb(image), np.float32)[..., 2])[None, None]
+    mean = partial(box_mean, radius=max(image.shape) // 48)
 
     def refined(values: Tensor) -> Pixels:
-        a, b = guided_coefficients(guide, values[None], max(image.shape) // 48, 1e-3)[0]
-        return (a * guide[0, 0] + b).numpy()
+        a, b = guided_coefficients(guide, values[None], mean, 1e-3)
+        return (a * guide + b)[0, 0].numpy()
 
     depth = np.exp(refined(rough[:, 0]))
     sky = (2 * refined(rough[:, 1].sigmoid()) - 0.5).clip(0, 1)

@@ -1,5 +1,9 @@
 """The classical baseline, which needs no weights."""
 
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,17 +19,20 @@ def dark_channel(image: Tensor, patch: int) -> Tensor:
     return -brightest
 
 
-def _box_mean(x: Tensor, radius: int) -> Tensor:
+def box_mean(x: Tensor, radius: int) -> Tensor:
+    """The mean over a square, of the pixels that lie in the image."""
     x = functional.avg_pool2d(x, (2 * radius + 1, 1), 1, (radius, 0), count_include_pad=False)
     return functional.avg_pool2d(x, (1, 2 * radius + 1), 1, (0, radius), count_include_pad=False)
 
 
-def guided_coefficients(guide: Tensor, target: Tensor, radius: int, eps: float) -> Tensor:
-    """The guided filter's ``a`` and ``b``, as two channels: the result is ``a * guide + b``."""
-    moments = torch.cat([guide, target, guide * guide, guide * target], 1)
-    mean, target_mean, square, product = _box_mean(moments, radius).split(1, 1)
-    a = (product - mean * target_mean) / (square - mean * mean + eps)
-    return _box_mean(torch.cat([a, target_mean - a * mean], 1), radius)
+def guided_coefficients[T: (Tensor, np.ndarray)](
+    guide: T, target: T, mean: Callable[[T], T], eps: float
+) -> tuple[T, T]:
+    """The guided filter's ``a`` and ``b``, for a local ``mean``. It gives ``a * guide + b``."""
+    guide_mean, target_mean = mean(guide), mean(target)
+    covariance = mean(guide * target) - guide_mean * target_mean
+    a = covariance / (mean(guide * guide) - guide_mean * guide_mean + eps)
+    return mean(a), mean(target_mean - a * guide_mean)
 
 
 @MODELS.register_module()
@@ -64,7 +71,8 @@ class DarkChannelPrior(nn.Module):
         haziest = dark.topk(max(1, dark.shape[2] // 1000)).indices.expand(-1, 3, -1)
         airlight = small.flatten(2).gather(2, haziest).mean(2).clamp(min=1e-3)[:, :, None, None]
         rough = 1 - self.removal * dark_channel(small / airlight, self.patch)
-        fit = guided_coefficients(small.mean(1, keepdim=True), rough, self.radius, self.eps)
+        mean = partial(box_mean, radius=self.radius)
+        fit = torch.cat(guided_coefficients(small.mean(1, keepdim=True), rough, mean, self.eps), 1)
         a, b = functional.interpolate(fit, size, mode="bilinear").split(1, 1)
         transmission = (a * image.mean(1, keepdim=True) + b).clamp(self.floor, 1)
         return (image - airlight) / transmission + airlight

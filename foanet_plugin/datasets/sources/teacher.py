@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from foanet_plugin.media.pixels import Pixels
+from foanet_plugin.networks.dark_channel import guided_coefficients
 
 _MOST_GAIN = 3.5
 _SHADOW = 0.3  # A veil below this share of the airlight is mostly the scene's own shadow.
@@ -24,7 +25,8 @@ def taught(hazy: Pixels, removal: float) -> Pixels:
     airlight = _airlight(hazy, smooth, blank)
     veiled = (hazy / (airlight + 1e-3)).min(2).clip(max=1)
     opened = cv2.morphologyEx(veiled, cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
-    veil = np.minimum(_guided(opened, veiled, 41), _blurred(veiled, 1.5)).clip(0)
+    a, b = guided_coefficients(veiled, opened, lambda x: cv2.blur(x, (41, 41)), 1e-2)
+    veil = np.minimum(a * veiled + b, _blurred(veiled, 1.5)).clip(0)
     veil *= np.tanh(veil / _SHADOW)
     gain = 1 / (1 - removal * veil).clip(1 / _MOST_GAIN)
     showing = 0.4 + 0.6 * np.tanh(6 * _blurred(1 - blank, 70))  # Elsewhere gain only shows banding.
@@ -51,10 +53,3 @@ def _blurred(x: Pixels, sigma: float) -> Pixels:
     for _ in range(3):
         x = cv2.blur(x, (2 * round(sigma) + 1,) * 2)
     return x
-
-
-def _guided(target: Pixels, guide: Pixels, size: int) -> Pixels:
-    moments = np.dstack([guide, target, guide * guide, guide * target])
-    mean, target_mean, square, product = cv2.split(cv2.blur(moments, (size, size)))
-    a = (product - mean * target_mean) / (square - mean * mean + 1e-2)
-    return cv2.blur(a, (size, size)) * guide + cv2.blur(target_mean - a * mean, (size, size))
