@@ -18,11 +18,11 @@ import yaml
 from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from rich.progress import track
 from transformers import AutoImageProcessor, DetrForObjectDetection
 
 from foanet_plugin import Restorer
 from foanet_plugin.datasets import Photographs
-from foanet_plugin.jobs import track
 from foanet_plugin.media.pixels import Pixels
 
 DETECTOR = "facebook/detr-resnet-50"
@@ -113,7 +113,7 @@ def main() -> None:
 
     truth, rows = [], []
     found: dict[str, list[Box]] = dict(clean=[], degraded=[], restored=[])
-    for number, pair in enumerate(track(pairs, "Detecting", len(pairs))):
+    for number, pair in enumerate(track(pairs, "Detecting")):
         sides = pair.read()
         sides["restored"] = restorer(sides["degraded"])
         path = folder / "labels" / SPLIT / f"{pair.clean.path.stem}.txt"
