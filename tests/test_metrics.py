@@ -11,7 +11,6 @@ from torch.nn import functional
 from foanet_plugin.metrics import Choices, Protocol
 from foanet_plugin.metrics.measures import LPIPS
 from foanet_plugin.metrics.protocol import USUAL
-from foanet_plugin.weights import read_weights
 
 GAUSSIAN = dict(gaussian_weights=True, use_sample_covariance=False)
 
@@ -122,14 +121,3 @@ def test_lpips_grows_with_the_damage():
     lpips, clean = LPIPS(random_alexnet("alex")), np.float32(photo(1, 64, 64) / 255)
     same, mild, strong = (lpips(clean * (1 - veil) + veil, clean) for veil in (0, 0.1, 0.5))
     assert 0 == same < mild < strong
-
-
-def test_best_weights_are_not_held_to_a_score_on_another_backbone_or_border(foanet, training):
-    first, second = random_alexnet("first"), random_alexnet("second")
-    seen = []
-    for run, (backbone, border) in enumerate([(first, 0), (first, 0), (second, 0), (first, 1)]):
-        metric = f"dict(type=LPIPS, backbone={backbone}, crop_border={border})"
-        options = f"val_evaluator=[dict(type=PSNR), {metric}]", "train_cfg.val_interval=1"
-        foanet(*training(f"run{run}", 1, *options))
-        seen.append(read_weights(Path(f"run{run}/best.safetensors")).card["validation_set"])
-    assert seen[0] == seen[1] and len(set(seen)) == 3

@@ -89,12 +89,13 @@ def present(
 ) -> None:
     """Print mean scores beside the untouched input's, and write the files that were asked for."""
     from foanet_plugin.evaluation.outputs import check_spares
+    from foanet_plugin.metrics.protocol import of_input
 
     images = (image.path for pair in pairs for image in pair.images.values())
     check_spares(images, [out, out and out.with_suffix(".csv"), report])
     means = results.overall | results.means
     names = [name for name in means if "input_" not in name]
-    inputs = [means.get("{}{}input_{}".format(*name.rpartition("/"))) for name in names]
+    inputs = [means.get(of_input(name)) for name in names]
     rows = [["", *(name.upper() for name in names)]]
     if any(value is not None for value in inputs):
         rows.append(["input", *("" if value is None else f"{value:.4f}" for value in inputs)])

@@ -114,3 +114,8 @@ def _built(cfg: Mapping[str, Any]) -> Measure:
     if not isinstance(metric, Measure):
         raise ConfigError(f"{cfg['type']} is no ImageMetric, so only 'foanet test' can use it.")
     return metric
+
+
+def of_input(name: str) -> str:
+    """The name of the untouched input's score: ``indoor/input_PSNR`` for ``indoor/PSNR``."""
+    return "{}{}input_{}".format(*name.rpartition("/"))

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from helpers import FOANET, checkpoint, run, same_weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from foanet_plugin.datasets.samples import TrainingSet
+from foanet_plugin.weights import read_weights, write_weights
 
 RESUME = ["--resume"]
 EVERYTHING = [
@@ -155,3 +157,24 @@ def test_a_work_folder_whose_name_is_not_utf_8(training):
     run(*FOANET, "test", "foanet_its", f"{folder}/iter_2.pth", "--work-dir", folder)
     assert json.loads(Path(folder, "metrics.json").read_text())["count"] == 5
     assert list(Path(folder).glob("*/vis_data/events.*"))
+
+
+@pytest.mark.parametrize(
+    ("change", "is_replaced"),
+    [
+        ("log_level=INFO", False),
+        ("val_dataloader.dataset.pairs.degradation.beta=[2,2]", True),
+        ("val_evaluator.0.crop_border=2", True),
+    ],
+)
+def test_best_weights_are_held_only_to_a_score_on_the_same_validation(
+    foanet, training, change, is_replaced
+):
+    haze = "dict(type=ITSHaze, beta=[1, 1])"
+    pairs = f"dict(type=Photographs, folder='RESIDE/SOTS/indoor/gt', degradation={haze})"
+    options = f"val_dataloader.dataset.pairs={pairs}", "train_cfg.val_interval=1"
+    foanet(*training("run", 1, *options))
+    best = read_weights("run/best.safetensors")
+    write_weights(Path("run/best.safetensors"), replace(best, card=best.card | dict(val_psnr=99)))
+    foanet(*training("run", 2, *options, change, flags=["--resume"]))
+    assert (read_weights("run/best.safetensors").card["val_psnr"] < 99) == is_replaced

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from foanet_plugin.engine.changes import data_fingerprint
 from foanet_plugin.engine.eval_loops import sets_of
 from foanet_plugin.engine.work_dir import WorkDir
 from foanet_plugin.errors import ConfigError, suggestion
-from foanet_plugin.metrics.measures import LPIPS
+from foanet_plugin.metrics.protocol import of_input
 from foanet_plugin.metrics.registered import ImageMetric, protocol_of
 from foanet_plugin.registry import HOOKS
 from foanet_plugin.weights import Weights, read_weights, write_weights
@@ -114,7 +115,7 @@ class SafeCheckpointHook(Hook):
                 stem = f"best_{name.replace('/', '_')}" if index else "best"
                 sign = _SIGNS[rule or self._rule(name)]
                 path = self._folder.path / f"{stem}.safetensors"
-                _keep_if_best(runner, path, f"val_{name.lower()}", float(metrics[name]), sign)
+                _keep_if_best(runner, path, name, metrics, sign)
             else:
                 runner.logger.warning(
                     f"No best weights are kept. Set save_best to one of {', '.join(metrics)}, "
@@ -149,21 +150,27 @@ def _is_healthy(runner: Runner) -> bool:
     return not getattr(runner.optim_wrapper, "skips", 0)
 
 
-def _keep_if_best(runner: Runner, path: Path, key: str, score: float, sign: int) -> None:
-    """The file's own card has the score to beat, if that was on the same validation."""
+def _keep_if_best(runner: Runner, path: Path, name: str, scores: dict[str, Any], sign: int) -> None:
+    """The file's own card has the score to beat, if that was on the same validation.
+
+    The untouched input's score shows what the fingerprints miss: other synthesis, or other
+    settings of the metric.
+    """
     parts = []
     for _, loader, evaluator in sets_of(runner.val_loop):
         names = (pair.name for pair in getattr(loader.dataset, "pairs", ()))
         protocol = asdict(protocol_of(evaluator.metrics))
         parts += [data_fingerprint(loader.dataset), str(protocol), *names]
-        borders = (getattr(metric, "crop_border", 0) for metric in evaluator.metrics)
-        parts += [f"less {border}" for border in borders if border]
-        parts += [metric.backbone for metric in evaluator.metrics if isinstance(metric, LPIPS)]
-    validation, best = digest(*parts), read_weights(path).card if path.exists() else {}
-    if best.get("validation_set") == validation and key in best and sign * (score - best[key]) <= 0:
+    key, untouched = f"val_{name.lower()}", float(scores.get(of_input(name), 0))
+    facts = {key: float(scores[name]), "validation_set": digest(*parts), "val_input": untouched}
+    best = read_weights(path).card if path.exists() else {}
+    is_same = best.get("validation_set") == facts["validation_set"] and isclose(
+        best.get("val_input", untouched), untouched, rel_tol=1e-5
+    )
+    if is_same and key in best and sign * (scores[name] - best[key]) <= 0:
         return
     checkpoint = state.capture(runner, runner.iter, runner.epoch)  # With EMAHook, the average.
-    card = checkpoint["meta"].get("card", {}) | {key: score, "validation_set": validation}
+    card = checkpoint["meta"].get("card", {}) | facts
     network = state.plain(state.bare_model(runner).description)
     write_weights(path, Weights(str(path), state.network_state(checkpoint), network, card))
     runner.logger.info(f"These are the best weights so far: {path.resolve()}")
