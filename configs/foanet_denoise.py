@@ -6,7 +6,7 @@ _base_ = [
     "_base_/runtime.py",
 ]
 
-_steps = 60_000
+_steps = 120_000
 
 model = dict(network=dict(task="denoise"))
 train_cfg = dict(max_iters=_steps)
