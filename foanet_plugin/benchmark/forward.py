@@ -1,11 +1,14 @@
 """The networks against the literal model, and against themselves at larger sizes."""
 
+import logging
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import cv2
+import psutil
 import torch
 from torch import nn
 
@@ -18,7 +21,10 @@ from foanet_plugin.losses import Objective
 from foanet_plugin.networks import FOANet
 from foanet_plugin.shipping import shipped
 
+log = logging.getLogger(__name__)
+
 MULTIPLY_ADDS = 235_000  # For each pixel of the paper's model, after the exact rewrites.
+_LARGE_BYTES = 32e9  # The literal model's heap has outgrown 22 GB.
 
 
 def paper_models(bench: Bench) -> tuple[FOANet, LiteralFOANet]:
@@ -53,7 +59,11 @@ def usual_sizes(bench: Bench) -> Iterator[Ratio]:
 
 
 def large_sizes(bench: Bench) -> Iterator[Ratio]:
-    """1280x720 inference, and a training step at batch 4. The literal model needs 19 GB."""
+    """1280x720 inference, and a training step at batch 4, if the literal model has room."""
+    needed = _LARGE_BYTES * bench.scale**2
+    if bench.device.type == "cpu" and psutil.virtual_memory().available < needed:
+        log.warning("Leaving out the large suite, which needs %.0f GB free.", needed / 1e9)
+        return
     yield _inference(bench, 1280, 720)
     yield from _training(bench, 4)
 
@@ -131,6 +141,7 @@ def peak_bytes(device: torch.device, work: Callable[[], None]) -> int:
         torch.cuda.reset_peak_memory_stats(device)
         work()
         return torch.cuda.max_memory_allocated(device)
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # The profiler would print its own log.
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         work()
     assert profile.kineto_results is not None

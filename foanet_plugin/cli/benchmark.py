@@ -8,7 +8,7 @@ from foanet_plugin import files
 from foanet_plugin.cli import arguments as shared
 from foanet_plugin.errors import FoanetError
 
-SUITES = ("model", "large", "peers", "shipped", "data", "commands", "scaling")
+SUITES = ("model", "peers", "shipped", "data", "commands", "scaling", "large")
 
 
 def add_commands(commands: Any) -> None:
@@ -52,4 +52,5 @@ def benchmark(arguments: argparse.Namespace) -> None:
         print(row, flush=True)
         rows.append(row.as_dict())
         files.write(arguments.out, to_json(dict(machine=machine, results=rows)))
-    print(f"Wrote {arguments.out}")
+    if rows:
+        print(f"Wrote {arguments.out}")

@@ -159,6 +159,14 @@ def test_the_benchmark_measures_every_suite(foanet):
     assert sum(row["against"] == "My Net" for row in results) == 2
 
 
+def test_the_benchmark_leaves_out_what_memory_cannot_hold(foanet, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1e6))
+    assert (
+        "Leaving out the large suite"
+        in foanet("benchmark", "--suite", "large", "--scale", 0.03).text
+    )
+
+
 def test_the_benchmark_reports_each_sides_own_time(foanet, monkeypatch):
     """A clock that only the two sides of the scoring race move: 16 pairs at 1 s and at 3 s."""
     clock = SimpleNamespace(now=0.0)
