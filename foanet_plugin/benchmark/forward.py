@@ -8,7 +8,6 @@ from itertools import accumulate
 from typing import Any
 
 import cv2
-import psutil
 import torch
 from torch import nn
 
@@ -17,6 +16,7 @@ from foanet_plugin.benchmark.timing import Bench, Ratio, scene
 from foanet_plugin.config import load_config
 from foanet_plugin.errors import FoanetError
 from foanet_plugin.inference import Restorer
+from foanet_plugin.inference.device import free_memory
 from foanet_plugin.losses import Objective
 from foanet_plugin.networks import FOANet
 from foanet_plugin.shipping import shipped
@@ -24,7 +24,7 @@ from foanet_plugin.shipping import shipped
 log = logging.getLogger(__name__)
 
 MULTIPLY_ADDS = 235_000  # For each pixel of the paper's model, after the exact rewrites.
-_LARGE_BYTES = 32e9  # The literal model's heap has outgrown 22 GB.
+_LARGE_BYTES = 32e9  # With a margin: the literal model's heap grows past 22 GB.
 
 
 def paper_models(bench: Bench) -> tuple[FOANet, LiteralFOANet]:
@@ -61,7 +61,7 @@ def usual_sizes(bench: Bench) -> Iterator[Ratio]:
 def large_sizes(bench: Bench) -> Iterator[Ratio]:
     """1280x720 inference, and a training step at batch 4, if the literal model has room."""
     needed = _LARGE_BYTES * bench.scale**2
-    if bench.device.type == "cpu" and psutil.virtual_memory().available < needed:
+    if bench.device.type == "cpu" and free_memory(bench.device) < needed:
         log.warning("Leaving out the large suite, which needs %.0f GB free.", needed / 1e9)
         return
     yield _inference(bench, 1280, 720)

@@ -160,7 +160,7 @@ def test_the_benchmark_measures_every_suite(foanet):
 
 
 def test_the_benchmark_leaves_out_what_memory_cannot_hold(foanet, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1e6))
+    monkeypatch.setattr("foanet_plugin.benchmark.forward.free_memory", lambda _: 1e6)
     assert (
         "Leaving out the large suite"
         in foanet("benchmark", "--suite", "large", "--scale", 0.03).text
