@@ -11,6 +11,7 @@ from torch.nn import functional
 from foanet_plugin.metrics import Choices, Protocol
 from foanet_plugin.metrics.measures import LPIPS
 from foanet_plugin.metrics.protocol import USUAL
+from foanet_plugin.weights import read_weights
 
 GAUSSIAN = dict(gaussian_weights=True, use_sample_covariance=False)
 
@@ -121,3 +122,13 @@ def test_lpips_grows_with_the_damage():
     lpips, clean = LPIPS(random_alexnet("alex")), np.float32(photo(1, 64, 64) / 255)
     same, mild, strong = (lpips(clean * (1 - veil) + veil, clean) for veil in (0, 0.1, 0.5))
     assert 0 == same < mild < strong
+
+
+def test_best_weights_tell_one_backbones_scores_from_anothers(foanet, training):
+    first, second = random_alexnet("first"), random_alexnet("second")
+    seen = []
+    for run, backbone in enumerate([first, first, second]):
+        metrics = f"val_evaluator=[dict(type=LPIPS, backbone={backbone})]"
+        foanet(*training(f"run{run}", 1, metrics, "train_cfg.val_interval=1"))
+        seen.append(read_weights(Path(f"run{run}/best.safetensors")).card["val_input"])
+    assert seen[0] == seen[1] != pytest.approx(seen[2], rel=1e-5)
